@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.21)
+project(ulna VERSION 0.1.0 DESCRIPTION "A neural-network inference engine for TFLite and ONNX models" LANGUAGES CXX)
+
+option(ULNA_WERROR "Treat warnings as errors" OFF)
+option(ULNA_TESTS "Build the tests and the benchmark's worker" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(ULNA_TESTS)
+  enable_testing()
+  foreach(folder tests bench)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,72 @@
+#include "core/os/file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "core/error.hpp"
+
+namespace ulna::os {
+namespace {
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+bool write_all(int fd, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes = bytes.subspan(written);
+  }
+  return true;
+}
+
+}  // namespace
+
+SharedBytes map_file(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail("cannot open the file: {}", last_error());
+  require(!S_ISDIR(status.st_mode), "this is a folder, not a file");
+  require(S_ISREG(status.st_mode), "this is a pipe or a device. Save it to a file first");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return {};
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED) fail("cannot map the file: {}", last_error());
+  return {{static_cast<const std::byte*>(address), size},
+          std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); })};
+}
+
+void write_file(const std::string& path, std::initializer_list<std::span<const std::byte>> parts) {
+  static std::atomic<unsigned> serial{0};
+  const std::string temporary = fmt::format("{}.{}-{}.part", path, getpid(), serial++);
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  bool written = file.get() >= 0;
+  for (const auto& part : parts) written = written && write_all(file.get(), part);
+  if (written && std::rename(temporary.c_str(), path.c_str()) == 0) return;
+  const std::string cause = last_error();
+  unlink(temporary.c_str());
+  fail("cannot write {}: {}", quote(path), cause);
+}
+
+}  // namespace ulna::os
