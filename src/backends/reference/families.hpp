@@ -7,7 +7,13 @@
 
 namespace ulna::reference {
 
+std::vector<Kernel> binary_kernels();
+std::vector<Kernel> conv_kernels();
+std::vector<Kernel> matmul_kernels();
 std::vector<Kernel> movement_kernels();
+std::vector<Kernel> pool_kernels();
+std::vector<Kernel> reduce_kernels();
+std::vector<Kernel> unary_kernels();
 std::vector<Kernel> view_kernels();
 
 }  // namespace ulna::reference

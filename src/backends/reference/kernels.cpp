@@ -8,8 +8,8 @@ namespace ulna::reference {
 namespace {
 
 constexpr std::array kFamilies = {
-    movement_kernels,
-    view_kernels,
+    binary_kernels, conv_kernels,   matmul_kernels, movement_kernels,
+    pool_kernels,   reduce_kernels, unary_kernels,  view_kernels,
 };
 
 const Kernel& kernel_for(const Op& op) {
