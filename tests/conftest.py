@@ -13,6 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # For the tests that compare with ONNX Runtime.
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -90,3 +92,18 @@ def check_models(ulna, shared):
         assert done.returncode == 0, done.stdout + done.stderr
 
     return check
+
+
+@pytest.fixture
+def save(tmp_path):
+    """save(name, content) writes bytes, text or an array into the test's folder, and returns the path."""
+
+    def write(name, content):
+        with open(tmp_path / name, "wb") as file:
+            if isinstance(content, np.ndarray):
+                np.save(file, content)
+            else:
+                file.write(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write
