@@ -21,7 +21,7 @@ add_library(ulna-core STATIC ${sources})
 target_include_directories(ulna-core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(ulna-core SYSTEM PUBLIC ${generated})
 target_link_libraries(ulna-core PUBLIC fmt::fmt Threads::Threads)
-set_property(SOURCE runtime/api.cpp PROPERTY COMPILE_DEFINITIONS ULNA_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE runtime/model.cpp PROPERTY COMPILE_DEFINITIONS ULNA_VERSION="${PROJECT_VERSION}")
 ulna_warnings(ulna-core)
 
 # The same objects, exporting only the public API.

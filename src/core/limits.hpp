@@ -15,6 +15,9 @@ inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 36;
 /// Sub-graphs and functions inside each other.
 inline constexpr int kMaxNesting = 64;
 
+/// The trips of one Loop in one run.
+inline constexpr std::int64_t kMaxLoopTrips = 10'000'000;
+
 inline constexpr int kMaxThreads = 1024;
 
 }  // namespace ulna

@@ -71,6 +71,20 @@ NodeId Graph::add_node(Node node, std::span<const Element> elements) {
     values_.resize(first_output);
     throw;
   }
+  return append(std::move(node));
+}
+
+NodeId Graph::add_inferred_node(Node node, std::span<const TensorType> types) {
+  node.outputs.clear();
+  for (const TensorType& type : types) {
+    node.outputs.push_back(value_count());
+    values_.push_back({.type = type, .producer = node_count()});
+  }
+  return append(std::move(node));
+}
+
+NodeId Graph::append(Node node) {
+  const NodeId id = node_count();
   use_positions_.emplace_back(node.inputs.size());
   nodes_.push_back(std::move(node));
   for (int input = 0; input < std::ssize(nodes_[id].inputs); ++input) link(id, input);
@@ -137,6 +151,14 @@ void Graph::merge_sources(NodeId to, NodeId from) {
     if (sources.size() < kMostSources && std::find(sources.begin(), sources.end(), source) == sources.end()) {
       sources.push_back(source);
     }
+  }
+}
+
+void Graph::edit_bodies(NodeId id, FunctionRef<void(Graph&)> edit) {
+  for (auto& body : nodes_[id].bodies) {
+    auto copy = std::make_shared<Graph>(*body);
+    edit(*copy);
+    body = std::move(copy);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/function_ref.hpp"
 #include "graph/op.hpp"
 
 namespace ulna {
@@ -97,6 +98,8 @@ class Graph {
   ValueId add_constant(Tensor tensor, QuantizationPtr quant = {});
   /// Makes one output for each element, and infers their shapes. If that throws, the graph is as it was.
   NodeId add_node(Node node, std::span<const Element> elements);
+  /// The same for a node whose outputs' types are known already.
+  NodeId add_inferred_node(Node node, std::span<const TensorType> types);
   void set_outputs(std::vector<ValueId> outputs);
 
   void set_input(NodeId id, int input, ValueId value);
@@ -106,9 +109,8 @@ class Graph {
   void remove_node(NodeId id);
   /// Adds the sources of `from` to those of `to`.
   void merge_sources(NodeId to, NodeId from);
-  void set_bodies(NodeId id, std::vector<std::shared_ptr<const Graph>> bodies) {
-    nodes_[id].bodies = std::move(bodies);
-  }
+  /// Replaces each of a node's sub-graphs, which other graphs may share, with an edited copy.
+  void edit_bodies(NodeId id, FunctionRef<void(Graph&)> edit);
   /// Follow it with `infer_shapes`.
   void set_input_shape(ValueId input, const Shape& shape);
 
@@ -118,6 +120,7 @@ class Graph {
   void infer_shapes();
 
  private:
+  NodeId append(Node node);
   void link(NodeId id, int input);
   void unlink(NodeId id, int input);
   void infer_node(const Node& node);

@@ -26,6 +26,7 @@ class Operands {
  public:
   explicit Operands(std::span<const Operand> inputs) : inputs_(inputs) {}
 
+  std::span<const Operand> list() const { return inputs_; }
   int count() const { return static_cast<int>(inputs_.size()); }
   bool has(int input) const { return input < count() && inputs_[input].type != nullptr; }
   /// Throws if the input is left out.

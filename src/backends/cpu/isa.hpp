@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace ulna::cpu {
+
+/// The instruction sets that kernels are compiled for, the slowest first.
+enum class Isa : std::uint8_t { Portable, Avx2, Avx512, Avx512Vnni };
+
+std::string_view name_of(Isa isa);
+
+/// Those that this build has and this CPU runs, the slowest first.
+std::vector<Isa> available_isas();
+
+/// The fastest available one that the environment variable ULNA_ISA allows.
+Isa chosen_isa();
+
+}  // namespace ulna::cpu

@@ -1,0 +1,84 @@
+#include "core/os/processor.hpp"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <fstream>
+#include <thread>
+
+#include "core/arithmetic.hpp"
+
+namespace ulna::os {
+namespace {
+
+std::optional<int> quota_in(const std::string& folder) {
+  Index quota = 0;
+  Index period = 0;
+  // Without a limit these files hold "max" and -1, which leave the quota at or below 0.
+  if (std::ifstream v2(folder + "/cpu.max"); v2) {
+    v2 >> quota >> period;
+  } else {
+    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(std::min<Index>(ceil_div(quota, period), INT_MAX));
+}
+
+}  // namespace
+
+std::optional<int> cpu_quota(const std::string& root) {
+  std::optional<int> tightest;
+  std::ifstream groups(root + "/proc/self/cgroup");
+  // Each line is "id:controllers:path". The one line of v2 names no controller.
+  for (std::string id, controllers, path;
+       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    const std::string mount = root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
+    while (true) {
+      if (const auto quota = quota_in(mount + path)) tightest = std::min(tightest.value_or(INT_MAX), *quota);
+      const std::size_t slash = path.rfind('/');
+      if (slash == std::string::npos) break;
+      path.erase(slash);
+    }
+  }
+  return tightest;
+}
+
+int usable_cpus() {
+  cpu_set_t allowed;
+  const int cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                       ? CPU_COUNT(&allowed)
+                       : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(1, std::min(cpus, cpu_quota().value_or(INT_MAX)));
+}
+
+std::string cpu_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "unnamed CPU";
+}
+
+unsigned fork_generation() {
+  static std::atomic<unsigned> generation{0};
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation.load(std::memory_order_relaxed);
+}
+
+void wait_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected) {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, nullptr, nullptr, 0);
+}
+
+void wake_all(const std::atomic<std::uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+}
+
+}  // namespace ulna::os

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/bytes.hpp"
+#include "graph/model.hpp"
+
+namespace ulna {
+
+/// Tells the format from the content. `path` locates external data, and is empty for a model from memory.
+ModelData import_model(const SharedBytes& file, const std::string& path);
+
+}  // namespace ulna

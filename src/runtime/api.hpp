@@ -1,0 +1,37 @@
+// What stands behind the public Model and Program.
+#pragma once
+
+#include "graph/model.hpp"
+#include "runtime/schedule.hpp"
+#include "ulna/ulna.hpp"
+
+namespace ulna {
+
+struct Model::Impl {
+  /// Starts every message about the model: its path and ": ", or nothing.
+  std::string prefix;
+  ModelData data;
+
+  /// The default for an empty name.
+  const Entry& entry(std::string_view name) const;
+  std::vector<TensorInfo> describe(const Graph& graph, std::span<const ValueId> values,
+                                   std::span<const std::string> names) const;
+};
+
+struct Program::Impl {
+  std::string prefix;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<Variable> variables;
+  std::uint64_t seed = 0;
+  /// The reference backend alone keeps subnormals.
+  bool flushes_subnormals = true;
+  std::vector<std::unique_ptr<const Backend>> backends;
+  ScheduleContext context;
+  Schedule schedule;
+  /// These two synchronise their own use.
+  mutable WeightStore weights;
+  std::unique_ptr<ThreadPool> pool;
+};
+
+}  // namespace ulna

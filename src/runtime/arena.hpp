@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "core/arithmetic.hpp"
+
+namespace ulna {
+
+/// Memory that is needed from step `first` to step `last`, both included.
+struct ArenaBlock {
+  Index bytes = 0;
+  Index first = 0;
+  Index last = 0;
+  Index offset = 0;
+};
+
+/// Sets aligned offsets, so that blocks which live at the same time do not overlap, and returns the arena's size.
+Index lay_out_arena(std::span<ArenaBlock> blocks);
+
+}  // namespace ulna

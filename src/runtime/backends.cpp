@@ -1,0 +1,38 @@
+#include "runtime/backends.hpp"
+
+#include "backends/cpu/backend.hpp"
+#include "backends/reference/backend.hpp"
+#include "core/os/processor.hpp"
+
+namespace ulna {
+namespace {
+
+std::unique_ptr<const Backend> make_backend(const std::string& name) {
+  if (name == "cpu") return cpu::make_backend(cpu::chosen_isa());
+  if (name == "ref") return std::make_unique<const reference::ReferenceBackend>();
+  fail("there is no backend {}. This build has cpu and ref", quote(name));
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<const Backend>> make_backends(const Options& options) {
+  require(!options.backends.empty(), "no backend is listed. This build has cpu and ref");
+  std::vector<std::string> names = options.backends;
+  // Nothing gets past ref, so a list that has it needs no more.
+  if (options.fallback && std::ranges::count(names, "ref") == 0) names.insert(names.end(), {"cpu", "ref"});
+  std::vector<std::unique_ptr<const Backend>> backends;
+  for (auto name = names.begin(); name != names.end(); ++name) {
+    if (std::find(names.begin(), name, *name) == name) backends.push_back(make_backend(*name));
+  }
+  return backends;
+}
+
+std::vector<Device> devices() {
+  return {{.backend = "cpu",
+           .available = true,
+           .description = fmt::format("{}, {} threads", os::cpu_name(), os::usable_cpus()),
+           .isa = std::string(cpu::name_of(cpu::chosen_isa()))},
+          {.backend = "ref", .available = true, .description = "plain reference loops, one thread"}};
+}
+
+}  // namespace ulna

@@ -1,0 +1,152 @@
+#include "runtime/executor.hpp"
+
+#include "core/subnormals.hpp"
+
+namespace ulna {
+namespace {
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  const auto start = [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.data()); };
+  return a.size() > 0 && b.size() > 0 && start(a) < start(b) + b.byte_size() && start(b) < start(a) + a.byte_size();
+}
+
+void append_to_key(PlanCache::Key& key, const Box& box, bool with_values) {
+  key.push_back(static_cast<Index>(box.dtype) << 8 | box.shape.size());
+  key.insert(key.end(), box.shape.begin(), box.shape.end());
+  if (!with_values) return;
+  const std::size_t start = key.size();
+  key.resize(start + ceil_div(box.byte_size(), sizeof(Index)));
+  std::copy_n(box.data, box.byte_size(), reinterpret_cast<std::byte*>(key.data() + start));
+}
+
+}  // namespace
+
+Executor::Executor(std::shared_ptr<const Program::Impl> program)
+    : program_(std::move(program)),
+      last_plans_(program_->context.planned_stages),
+      output_of_slot_(program_->context.slots.size(), -1) {
+  for (const Tensor& constant : program_->context.slots) slots_.push_back(constant ? Box::borrow(constant) : Box{});
+  const std::vector<SlotId>& outputs = program_->schedule.outputs;
+  for (int i = 0; i < std::ssize(outputs); ++i) output_of_slot_[outputs[i]] = i;
+  reset();
+}
+
+void Executor::reset() {
+  variables_.clear();
+  for (const Variable& variable : program_->variables) {
+    variables_.push_back(variable.initial ? Box::borrow(variable.initial).copy(pool_) : Box{});
+  }
+  seed_ = program_->seed;
+}
+
+void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  const Schedule& schedule = program_->schedule;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    // Of two outputs in the same memory, the later gets a new tensor.
+    const auto is_under = [&](const Tensor& earlier) { return overlap(earlier, outputs[i]); };
+    if (std::ranges::any_of(outputs.first(i), is_under)) outputs[i] = outputs[i].clone();
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Box& box = slots_[schedule.inputs[i]] = Box::borrow(inputs[i]);
+    const auto is_over = [&](const Tensor& output) { return overlap(output, inputs[i]); };
+    if (!is_aligned(box.data, box.dtype) || std::ranges::any_of(outputs, is_over)) box = box.copy(pool_);
+  }
+
+  const Team team(*program_->pool);
+  std::optional<FlushSubnormals> flush;
+  if (program_->flushes_subnormals) flush.emplace();
+  team_ = &team;
+  outputs_ = outputs;
+  run_schedule(schedule);
+
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Box& box = slots_[schedule.outputs[i]];
+    require(box.is_tensor(), "output {} is not a tensor", quote(program_->outputs[i].name));
+    Tensor& output = fit_output(i, box.dtype, box.shape);
+    if (output.data() != box.data) std::memcpy(output.data(), box.data, box.byte_size());
+  }
+  for (const auto* ends : {&schedule.inputs, &schedule.outputs}) {
+    for (const SlotId slot : *ends) {
+      if (slots_[slot].block) slots_[slot] = {};
+    }
+  }
+}
+
+Tensor& Executor::fit_output(std::size_t index, DType dtype, const Shape& shape) {
+  Tensor& output = outputs_[index];
+  if (!output || output.dtype() != dtype || !std::ranges::equal(output.shape(), shape)) {
+    output = uninitialized_tensor(dtype, shape);
+  }
+  return output;
+}
+
+void Executor::run_schedule(const Schedule& schedule) {
+  for (const Stage& stage : schedule.stages) {
+    if (stage.planned) {
+      run_planned(stage);
+    } else {
+      run_host(schedule, stage);
+    }
+    for (const SlotId slot : stage.last_uses) slots_[slot] = {};
+  }
+}
+
+const Plan& Executor::plan_for(const Stage& stage) {
+  PlannedStage& planned = *stage.planned;
+  key_.clear();
+  for (std::size_t i = 0; i < stage.inputs.size(); ++i) {
+    const Box& box = slots_[stage.inputs[i]];
+    require(box.is_tensor(), "control flow gave a sequence or nothing where the graph expects a tensor");
+    append_to_key(key_, box, planned.keyed[i]);
+  }
+  std::shared_ptr<const PlanCache::Entry>& last = last_plans_[planned.number];
+  if (!last || last->key != key_) {
+    last = planned.plans.get(key_, [&] {
+      std::vector<const Box*> inputs;
+      for (const SlotId slot : stage.inputs) inputs.push_back(&slots_[slot]);
+      const PlanContext context{program_->weights, program_->pool->size(), *team_};
+      return make_plan(planned.graph, planned.placements, inputs, planned.keyed, context);
+    });
+  }
+  return last->plan;
+}
+
+std::byte* Executor::prepare_output(SlotId slot, const Plan::Output& output) {
+  if (output_of_slot_[slot] >= 0) {
+    Tensor& tensor = fit_output(output_of_slot_[slot], output.dtype, output.shape);
+    if (is_aligned(tensor.data(), tensor.dtype())) {
+      slots_[slot] = Box::borrow(tensor);
+      return static_cast<std::byte*>(tensor.data());
+    }
+  }
+  return slots_[slot].allocate(pool_, output.dtype, output.shape);
+}
+
+void Executor::run_planned(const Stage& stage) {
+  const Plan& plan = plan_for(stage);
+  arena_.reserve(plan.arena_bytes);
+  scratch_.reserve(checked_add(plan.shared_scratch, checked_mul(plan.thread_scratch, program_->pool->size())));
+  bases_.assign(1, arena_.data());
+  // No step writes through an input's base.
+  for (const SlotId slot : stage.inputs) bases_.push_back(const_cast<std::byte*>(slots_[slot].data));
+  const std::size_t first_output = bases_.size();
+  for (std::size_t i = 0; i < stage.outputs.size(); ++i)
+    bases_.push_back(prepare_output(stage.outputs[i], plan.outputs[i]));
+
+  const Frame::Scratch scratch{scratch_.data(), scratch_.data() + plan.shared_scratch, plan.thread_scratch};
+  const Frame frame(plan.locations, bases_, scratch, *team_);
+  for (const Step& step : plan.steps) {
+    try {
+      step.kernel->run(frame);
+    } catch (const Error& error) {
+      fail("{}: {}", describe(stage.planned->graph.node(step.nodes[0])), error.what());
+    }
+  }
+  for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+    const ValueId source = plan.outputs[i].copy_from;
+    if (source != kNoValue)
+      std::memcpy(bases_[first_output + i], frame.read(source), slots_[stage.outputs[i]].byte_size());
+  }
+}
+
+}  // namespace ulna

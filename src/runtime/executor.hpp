@@ -1,0 +1,53 @@
+#pragma once
+
+#include "runtime/api.hpp"
+
+namespace ulna {
+
+/// Runs a Program's stages, and holds all that a run changes.
+class Executor {
+ public:
+  explicit Executor(std::shared_ptr<const Program::Impl> program);
+
+  /// The inputs fit the Program.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  void reset();
+  Index arena_bytes() const { return arena_.size(); }
+
+ private:
+  void run_schedule(const Schedule& schedule);
+  void run_planned(const Stage& stage);
+  const Plan& plan_for(const Stage& stage);
+  /// Where a stage writes a result: the caller's tensor if it is one of the model's outputs, else a new block.
+  std::byte* prepare_output(SlotId slot, const Plan::Output& output);
+  Tensor& fit_output(std::size_t index, DType dtype, const Shape& shape);
+
+  void run_host(const Schedule& schedule, const Stage& stage);
+  void run_if(const HostCall& call, const Stage& stage);
+  void run_loop(const HostCall& call, const Schedule& body);
+  void read_state(const HostCall& call);
+
+  std::shared_ptr<const Program::Impl> program_;
+  /// Declared before all boxes, since it must outlive them.
+  BlockPool pool_;
+  std::vector<Box> slots_;
+  std::vector<Box> variables_;
+  std::uint64_t seed_ = 0;
+  /// Stages never run at the same time, so all share these.
+  Buffer arena_;
+  Buffer scratch_;
+  /// By planned stage: the plan that it used last, which is found without a lock.
+  std::vector<std::shared_ptr<const PlanCache::Entry>> last_plans_;
+  /// By slot: which of the model's outputs it is, or -1.
+  std::vector<int> output_of_slot_;
+
+  // Members only so that their memory is kept from run to run.
+  PlanCache::Key key_;
+  std::vector<std::byte*> bases_;
+
+  // Set during a run.
+  const Team* team_ = nullptr;
+  std::span<Tensor> outputs_;
+};
+
+}  // namespace ulna

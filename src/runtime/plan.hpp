@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/box.hpp"
+#include "runtime/placement.hpp"
+
+namespace ulna {
+
+/// A graph specialised for one set of input shapes: its steps, and where each value lies. Immutable.
+/// A run's bases are the arena, then the graph's inputs, then its outputs.
+struct Plan {
+  static constexpr int kArenaBase = 0;
+  static constexpr int kFirstInputBase = 1;
+
+  struct Output {
+    DType dtype;
+    Shape shape;
+    /// Set if no step writes it in place: the value to copy after the last step.
+    ValueId copy_from;
+  };
+
+  std::vector<Step> steps;
+  /// By value.
+  std::vector<Location> locations;
+  std::vector<Output> outputs;
+  /// Values that were computed while specialising, and that steps read.
+  std::vector<Tensor> constants;
+  Index arena_bytes = 0;
+  Index shared_scratch = 0;
+  Index thread_scratch = 0;
+};
+
+/// What planning needs of a Program and a run.
+struct PlanContext {
+  WeightStore& weights;
+  int threads;
+  const Team& team;
+};
+
+/// `inputs` give their shapes, and their values too where `keyed` says so.
+Plan make_plan(const Graph& graph, std::span<const NodePlacement> placements, std::span<const Box* const> inputs,
+               const std::vector<bool>& keyed, const PlanContext& context);
+
+}  // namespace ulna

@@ -1,0 +1,141 @@
+#include "core/os/processor.hpp"
+#include "graph/ops/control.hpp"
+#include "passes/optimize.hpp"
+#include "runtime/api.hpp"
+#include "runtime/backends.hpp"
+
+namespace ulna {
+namespace {
+
+constexpr std::size_t kMostObstaclesListed = 20;
+
+void refuse(const std::vector<std::string>& obstacles) {
+  if (obstacles.empty()) return;
+  require(obstacles.size() > 1, "{}", obstacles[0]);
+  std::string lines;
+  for (std::size_t i = 0; i < std::min(obstacles.size(), kMostObstaclesListed); ++i) lines += "\n  " + obstacles[i];
+  if (obstacles.size() > kMostObstaclesListed)
+    lines += fmt::format("\n  and {} more", obstacles.size() - kMostObstaclesListed);
+  fail("{} nodes cannot run:{}", obstacles.size(), lines);
+}
+
+/// Sorts the graph and its sub-graphs, and lists the nodes in them that were not imported.
+void sort_and_find_obstacles(Graph& graph, bool always_runs, std::vector<std::string>& obstacles) {
+  graph.sort();
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const Node& node = graph.node(id);
+    if (const auto* opaque = node.op.as<Opaque>()) {
+      if (opaque->cause == Opaque::Cause::Unsupported || (opaque->cause == Opaque::Cause::Invalid && always_runs)) {
+        obstacles.push_back(fmt::format("{}: {}", describe(node), opaque->reason));
+      }
+    }
+    graph.edit_bodies(id, [&](Graph& body) { sort_and_find_obstacles(body, false, obstacles); });
+  }
+}
+
+void fix_input_shapes(Graph& graph, const Entry& entry, const Options& options) {
+  for (const auto& [name, sizes] : options.shapes) {
+    const auto found = std::ranges::find(entry.input_names, name);
+    require(found != entry.input_names.end(), "a shape is given for {}, but no input has that name", quote(name));
+    const ValueId input = graph.inputs()[found - entry.input_names.begin()];
+    const TensorType& declared = graph.type(input);
+    const Shape shape = sizes;
+    require(is_known(shape) && (!declared.ranked || declared.rank() == shape.size()),
+            "input {} is {}, and cannot take the shape {}", quote(name), declared, shape);
+    graph.set_input_shape(input, shape);
+  }
+}
+
+void choose_outputs(Graph& graph, const Entry& entry, const std::vector<std::string>& names) {
+  std::vector<ValueId> outputs;
+  for (const std::string& name : names) {
+    const auto found = entry.tensors.find(name);
+    require(found != entry.tensors.end(), "no tensor is named {}", quote(name));
+    outputs.push_back(found->second);
+  }
+  graph.set_outputs(std::move(outputs));
+}
+
+void require_tensors(const Graph& graph, std::span<const ValueId> values, std::span<const std::string> names) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    require(graph.type(values[i]).is_tensor(),
+            "{} is a {}, but a caller can pass and receive only tensors. Export the model with tensors at its ends",
+            quote(names[i]), graph.type(values[i]));
+  }
+}
+
+std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, const Entry& entry,
+                                                  const Options& options) {
+  require(options.threads >= 0 && options.threads <= kMaxThreads, "the number of threads is {}, but must be 0 to {}",
+          options.threads, kMaxThreads);
+  auto program = std::make_shared<Program::Impl>();
+  program->prefix = model.prefix;
+  program->variables = model.data.variables;
+  program->seed = options.seed;
+  program->backends = make_backends(options);
+  program->flushes_subnormals = program->backends[0]->name() != "ref";
+  program->pool = std::make_unique<ThreadPool>(options.threads > 0 ? options.threads : os::usable_cpus());
+  for (const auto& backend : program->backends) program->context.backends.push_back(backend.get());
+
+  Graph graph = entry.graph;
+  const std::vector<std::string>& output_names = options.outputs.empty() ? entry.output_names : options.outputs;
+  if (!options.outputs.empty()) choose_outputs(graph, entry, options.outputs);
+  fix_input_shapes(graph, entry, options);
+  std::vector<std::string>& obstacles = program->context.obstacles;
+  sort_and_find_obstacles(graph, true, obstacles);
+  refuse(obstacles);
+  require_tensors(graph, graph.inputs(), entry.input_names);
+  require_tensors(graph, graph.outputs(), output_names);
+  if (!options.shapes.empty()) graph.infer_shapes();
+
+  // Scales are taken before the rewrites, which are free to give an output's bytes another type.
+  program->inputs = model.describe(graph, graph.inputs(), entry.input_names);
+  program->outputs = model.describe(graph, graph.outputs(), output_names);
+  if (options.optimize) optimize(graph);
+  const std::vector<TensorInfo> inferred = model.describe(graph, graph.outputs(), output_names);
+  for (std::size_t i = 0; i < inferred.size(); ++i) program->outputs[i].shape = inferred[i].shape;
+
+  program->schedule = make_schedule(std::make_shared<const Graph>(std::move(graph)), program->context);
+  refuse(obstacles);
+  return program;
+}
+
+void list_nodes(const Schedule& schedule, std::vector<NodeInfo>& infos) {
+  for (const Stage& stage : schedule.stages) {
+    for (const Schedule& body : stage.bodies) list_nodes(body, infos);
+    for (NodeId id = 0; stage.planned && id < stage.planned->graph.node_count(); ++id) {
+      const NodePlacement& placement = stage.planned->placements[id];
+      const Node& node = stage.planned->graph.node(id);
+      if (placement.backend == nullptr || placement.is_shape_arithmetic) continue;
+      infos.push_back({.name = node.sources.empty() ? "" : node.sources[0]->name,
+                       .op = std::string(node.op.name()),
+                       .backend = std::string(placement.backend->name()),
+                       .fallback_reason = placement.fallback_reason});
+    }
+  }
+}
+
+}  // namespace
+
+Program compile(const Model& model, const Options& options) {
+  const Entry& entry = model.impl().entry(options.entry);
+  try {
+    return Program(make_program(model.impl(), entry, options));
+  } catch (const Error& error) {
+    fail("{}{}", model.impl().prefix, error.what());
+  }
+}
+
+const std::vector<TensorInfo>& Program::inputs() const { return impl_->inputs; }
+
+const std::vector<TensorInfo>& Program::outputs() const { return impl_->outputs; }
+
+int Program::threads() const { return impl_->pool->size(); }
+
+std::vector<NodeInfo> Program::nodes() const {
+  std::vector<NodeInfo> infos;
+  list_nodes(impl_->schedule, infos);
+  return infos;
+}
+
+}  // namespace ulna

@@ -1,0 +1,85 @@
+#include "runtime/executor.hpp"
+
+namespace ulna {
+namespace {
+
+std::string names_of(const std::vector<TensorInfo>& infos) {
+  std::string names;
+  for (const TensorInfo& info : infos) names += (names.empty() ? "" : ", ") + quote(info.name);
+  return names;
+}
+
+void check_inputs(const Program::Impl& program, std::span<const Tensor> inputs) {
+  if (inputs.size() != program.inputs.size()) {
+    fail("the model takes {} input(s) ({}), but got {}", program.inputs.size(), names_of(program.inputs),
+         inputs.size());
+  }
+  const Graph& graph = *program.schedule.graph;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::string& name = program.inputs[i].name;
+    const TensorType& wanted = graph.type(graph.inputs()[i]);
+    if (!inputs[i]) fail("input {} is missing", quote(name));
+    if (inputs[i].dtype() != wanted.dtype)
+      fail("input {} is {}, but the model takes {}", quote(name), inputs[i].dtype(), wanted.dtype);
+    const Shape shape = inputs[i].shape();
+    if (wanted.ranked && !may_equal(shape, wanted.shape)) {
+      fail("input {} has the shape {}, but the model takes {}{}", quote(name), shape, wanted.shape,
+           shape.size() == wanted.rank() ? ". To try another size, set it with --shape (Options::shapes)" : "");
+    }
+  }
+}
+
+}  // namespace
+
+struct Runner::Impl {
+  explicit Impl(const Program& shared)
+      : program(shared.impl()), executor({std::make_shared<const Program>(shared), &shared.impl()}) {}
+
+  const Program::Impl& program;
+  Executor executor;
+};
+
+Runner::Runner(const Program& program) : impl_(std::make_unique<Impl>(program)) {}
+Runner::Runner(Runner&& other) noexcept = default;
+Runner& Runner::operator=(Runner&& other) noexcept = default;
+Runner::~Runner() = default;
+
+void Runner::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  const Program::Impl& program = impl_->program;
+  try {
+    check_inputs(program, inputs);
+    require(outputs.size() == program.outputs.size(), "the model has {} output(s), but there is room for {}",
+            program.outputs.size(), outputs.size());
+    impl_->executor.run(inputs, outputs);
+  } catch (const Error& error) {
+    fail("{}{}", program.prefix, error.what());
+  }
+}
+
+std::vector<Tensor> Runner::run(const std::vector<Tensor>& inputs) {
+  std::vector<Tensor> outputs(impl_->program.outputs.size());
+  run(inputs, outputs);
+  return outputs;
+}
+
+std::map<std::string, Tensor> Runner::run(const std::map<std::string, Tensor>& inputs) {
+  const Program::Impl& program = impl_->program;
+  std::vector<Tensor> ordered(program.inputs.size());
+  for (const auto& [name, tensor] : inputs) {
+    const auto found = std::ranges::find(program.inputs, name, &TensorInfo::name);
+    if (found == program.inputs.end()) {
+      fail("{}no input is named {}. The model takes {}", program.prefix, quote(name), names_of(program.inputs));
+    }
+    ordered[found - program.inputs.begin()] = tensor;
+  }
+  std::vector<Tensor> outputs = run(ordered);
+  std::map<std::string, Tensor> named;
+  for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(program.outputs[i].name, std::move(outputs[i]));
+  return named;
+}
+
+void Runner::reset() { impl_->executor.reset(); }
+
+std::size_t Runner::arena_bytes() const { return impl_->executor.arena_bytes(); }
+
+}  // namespace ulna

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+
+# One program holds all the C++ tests.
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+if(sources)
+  add_executable(ulna-tests ${sources})
+  target_include_directories(ulna-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gtest_main)
+  ulna_warnings(ulna-tests)
+  include(GoogleTest)
+  gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
+endif()
+
+# These drive the command, and compare it with peers. scripts/test makes their environment.
+set(ULNA_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH "A Python with tests/requirements.txt")
+cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(script ${scripts})
+  add_test(NAME ${script} COMMAND ${ULNA_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider ${script}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${script} PROPERTIES ENVIRONMENT "ULNA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ulna;ULNA_SHARED=${shared}")
+endforeach()
