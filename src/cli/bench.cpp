@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <random>
+
+#include "cli/commands.hpp"
+#include "cli/compile.hpp"
+#include "cli/inputs.hpp"
+#include "cli/reports.hpp"
+
+namespace ulna::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double ms_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+void time_runs(Runner& runner, std::span<const Tensor> inputs, std::span<Tensor> outputs, double seconds,
+               BenchReport& report) {
+  // A tiny model runs millions of times a second, so past this many the times are a uniform sample.
+  constexpr std::size_t kMostTimes = 1 << 20;
+  std::vector<double> times;
+  std::mt19937_64 random(0);
+  report.min_ms = std::numeric_limits<double>::infinity();
+  const auto begin = Clock::now();
+  do {
+    const auto start = Clock::now();
+    runner.run(inputs, outputs);
+    const double ms = ms_since(start);
+    report.min_ms = std::min(report.min_ms, ms);
+    if (++report.runs <= kMostTimes) {
+      times.push_back(ms);
+    } else if (const std::size_t slot = random() % report.runs; slot < kMostTimes) {
+      times[slot] = ms;
+    }
+  } while (ms_since(begin) < 1000 * seconds);
+  std::ranges::sort(times);
+  report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  report.p99_ms = times[(times.size() * 99 - 1) / 100];
+}
+
+void print(const BenchReport& report) {
+  fmt::print("median        {:.4g} ms (min {:.4g}, p99 {:.4g}, over {})\n", report.median_ms, report.min_ms,
+             report.p99_ms, counted(report.runs, "run"));
+  fmt::print("first result  {:.1f} ms from opening the file\n", report.first_result_ms);
+  fmt::print("arena         {} bytes\n", report.arena_bytes);
+  fmt::print("cpu           {}, {}\n", report.isa, counted(static_cast<std::size_t>(report.threads), "thread"));
+  fmt::print("placement     {}\n", describe_placement(report.nodes));
+}
+
+}  // namespace
+
+void bench(const Arguments& arguments) {
+  Notes notes;
+  BenchReport report;
+  const auto opened = Clock::now();
+  const Model model = load(arguments.model);
+  const Program program = compile_as_asked(model, arguments, notes);
+  Runner runner(program);
+  report.first_result_ms = ms_since(opened);
+
+  std::vector<Tensor> inputs = read_inputs(arguments, model, program, notes);
+  const bool made_up = !std::ranges::all_of(inputs, [](const Tensor& input) { return static_cast<bool>(input); });
+  make_up_inputs(inputs, arguments.options, model, program, notes);
+  std::vector<Tensor> outputs(program.outputs().size());
+  const auto first_run = Clock::now();
+  try {
+    runner.run(inputs, outputs);
+  } catch (const Error& error) {
+    if (!made_up) throw;
+    throw Error(fmt::format("{} (with made-up inputs: give sizes with --shape, or files with -i)", error.what()));
+  }
+  report.first_result_ms += ms_since(first_run);
+
+  time_runs(runner, inputs, outputs, arguments.seconds, report);
+  report.threads = program.threads();
+  report.arena_bytes = runner.arena_bytes();
+  report.nodes = program.nodes();
+  for (const Device& device : devices()) {
+    if (device.backend == "cpu") report.isa = device.isa;
+  }
+  note_fallbacks(program, notes);
+  notes.print();
+  if (arguments.json) {
+    fmt::print("{}\n", to_json(report));
+  } else {
+    print(report);
+  }
+}
+
+}  // namespace ulna::cli

@@ -1,0 +1,48 @@
+#include "cli/compile.hpp"
+
+#include "core/error.hpp"
+
+namespace ulna::cli {
+
+Program compile_as_asked(const Model& model, const Arguments& arguments, Notes& notes) {
+  require(arguments.precision == "fp32", "no backend computes in {} yet. Use --precision fp32", arguments.precision);
+  if (arguments.cache) notes.add("--cache has no effect, since no backend stores anything yet");
+  return compile(model, arguments.options);
+}
+
+std::map<std::string, int> count_by(const std::vector<NodeInfo>& nodes, std::string NodeInfo::* field) {
+  std::map<std::string, int> counts;
+  for (const NodeInfo& node : nodes) ++counts[node.*field];
+  return counts;
+}
+
+std::string describe_placement(const std::vector<NodeInfo>& nodes) {
+  std::string text;
+  for (const auto& [backend, count] : count_by(nodes, &NodeInfo::backend)) {
+    text +=
+        fmt::format("{}{} on {}", text.empty() ? "" : ", ", counted(static_cast<std::size_t>(count), "node"), backend);
+  }
+  return text.empty() ? "no nodes" : text;
+}
+
+void note_fallbacks(const Program& program, Notes& notes) {
+  constexpr int kMostReasons = 5;
+  const std::vector<NodeInfo> nodes = program.nodes();
+  std::map<std::string, int> reasons;
+  int fallbacks = 0;
+  for (const NodeInfo& node : nodes) {
+    if (node.fallback_reason.empty()) continue;
+    ++fallbacks;
+    ++reasons[fmt::format("{} on {} ({})", node.op, node.backend, printable(node.fallback_reason))];
+  }
+  if (fallbacks == 0) return;
+
+  std::string note = fmt::format("{} of {} fell back:", fallbacks, counted(nodes.size(), "node"));
+  int shown = 0;
+  for (const auto& [reason, count] : reasons) {
+    if (shown++ < kMostReasons) note += fmt::format(" {} {};", count, reason);
+  }
+  notes.add(note + " `ulna inspect` lists them all");
+}
+
+}  // namespace ulna::cli

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <cctype>
+#include <random>
+
+#include "cli/inputs.hpp"
+#include "core/tensor_type.hpp"
+
+namespace ulna::cli {
+namespace {
+
+/// The sizes that files and --shape set for named dimensions, such as the length that a mask shares with its tokens.
+std::map<std::string, Index> named_sizes(const std::vector<Tensor>& tensors, const std::vector<TensorInfo>& declared,
+                                         const Options& options) {
+  std::map<std::string, Index> sizes;
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    const auto asked = options.shapes.find(declared[i].name);
+    const std::vector<Index>& shape = asked != options.shapes.end() ? asked->second : tensors[i].shape();
+    if (!declared[i].shape || declared[i].shape->size() != shape.size()) continue;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::string& name = (*declared[i].shape)[axis].name;
+      if (!name.empty()) sizes.emplace(name, shape[axis]);
+    }
+  }
+  return sizes;
+}
+
+/// Wide integers are mostly indices, lengths and masks, and must stay small. Only the name tells which.
+void fill(Tensor& tensor, const TensorInfo& input, std::mt19937& random) {
+  std::string name = input.name;
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  const auto named = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+  const DType dtype = input.dtype;
+  const bool mask = named("mask") && input.scales.empty();
+  const bool segment = named("type") || named("segment");
+  const bool position = named("position") && !tensor.shape().empty();
+
+  for (Index i = 0; i < tensor.size(); ++i) {
+    double value = 1;
+    if (mask) {
+      value = 1;
+    } else if (is_float(dtype)) {
+      value = std::uniform_real_distribution<double>()(random);
+    } else if (is_8_bit_integer(dtype) || !input.scales.empty()) {
+      value = static_cast<double>(std::uniform_int_distribution<Index>(lowest_of(dtype), highest_of(dtype))(random));
+    } else if (dtype == DType::Bool || segment) {
+      value = 0;
+    } else if (position) {
+      value = static_cast<double>(i % tensor.shape().back());
+    }
+    store_real(dtype, tensor.data(), i, value);
+  }
+}
+
+}  // namespace
+
+void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const Model& model, const Program& program,
+                    Notes& notes) {
+  const std::map<std::string, Index> sizes = named_sizes(tensors, model.inputs(options.entry), options);
+  std::mt19937 random(0);
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i]) continue;
+    const TensorInfo& input = program.inputs()[i];
+    require(input.shape.has_value(), "the model gives input {} no shape. Give it one with --shape, or a file with -i",
+            quote(input.name));
+    Shape shape;
+    bool guessed = false;
+    for (const Dimension& dimension : *input.shape) {
+      const auto known = dimension.dynamic ? sizes.find(dimension.name) : sizes.end();
+      guessed |= known == sizes.end() && dimension.size < 0;
+      shape.push_back(known != sizes.end() ? known->second : dimension.size < 0 ? 1 : dimension.size);
+    }
+    tensors[i] = uninitialized_tensor(input.dtype, shape);
+    fill(tensors[i], input, random);
+    if (guessed) {
+      notes.add(fmt::format("input {} {} was made up as {}. Choose its dynamic sizes with --shape", quote(input.name),
+                            describe_shape(input), shape));
+    }
+  }
+}
+
+}  // namespace ulna::cli

@@ -1,0 +1,222 @@
+// The command line, and the exit status.
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+#include <csignal>
+#include <new>
+
+#include "cli/commands.hpp"
+#include "cli/text.hpp"
+#include "core/limits.hpp"
+
+namespace ulna::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+
+constexpr const char* kExamples = R"(Examples:
+  ulna run mobilenet.tflite -i cat.jpg --labels labels.txt
+  ulna bench resnet.onnx --threads 1
+  ulna inspect model.onnx
+
+`ulna COMMAND --help` lists a command's options.
+Exit status: 0 done, 1 refused or failed, 2 wrong usage.)";
+
+constexpr const char* kRunExamples = R"(Examples:
+  ulna run mobilenet.tflite -i cat.jpg --labels labels.txt --top 3
+  ulna run resnet.onnx -i cat.jpg --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --labels labels.txt
+  ulna run bert.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o results)";
+
+constexpr const char* kBenchExamples = R"(Examples:
+  ulna bench mobilenet.tflite --threads 1
+  ulna bench detector.onnx --shape images=1x3x640x640 --seconds 10 --json)";
+
+constexpr const char* kInspectExamples = R"(Examples:
+  ulna inspect model.tflite
+  ulna inspect model.onnx --dot graph.dot && dot -Tsvg graph.dot -o graph.svg)";
+
+/// CLI11's own conversions take "010" as octal and "-1" as unsigned, and its ranges let NaN through.
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool valid =
+      error == std::errc{} && end == text.data() + text.size() && std::isfinite(static_cast<double>(value));
+  return valid ? std::optional(value) : std::nullopt;
+}
+
+/// Empty if any part is not a number.
+template <class T>
+std::vector<T> parse_numbers(std::string_view text, char separator) {
+  std::vector<T> values;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    const auto value = parse_number<T>(text.substr(start, end - start));
+    if (!value) return {};
+    values.push_back(*value);
+    start = end + 1;
+  }
+  return values;
+}
+
+/// Adds an option whose every use takes one word. `take` says whether the word was what `expected` describes.
+CLI::Option* add_value(CLI::App& command, const std::string& name, const std::string& placeholder,
+                       const std::string& help, const std::string& expected,
+                       const std::function<bool(const std::string&)>& take) {
+  const auto callback = [=](const CLI::results_t& words) {
+    for (const std::string& word : words) {
+      if (!take(word)) throw CLI::ValidationError(name + " takes " + expected + ", not \"" + word + '"');
+    }
+    return true;
+  };
+  return command.add_option(name, callback, help)->type_name(placeholder);
+}
+
+template <class Target>
+void add_text(CLI::App& command, const std::string& name, const std::string& placeholder, const std::string& help,
+              Target& target) {
+  add_value(command, name, placeholder, help, "a name", [&](const std::string& word) {
+    target = word;
+    return !word.empty();
+  });
+}
+
+void add_list(CLI::App& command, const std::string& name, const std::string& placeholder, const std::string& help,
+              std::vector<std::string>& target) {
+  add_value(command, name, placeholder, help, "a name", [&](const std::string& word) {
+    target.push_back(word);
+    return !word.empty();
+  })->take_all();
+}
+
+template <class T, class Target>
+void add_number(CLI::App& command, const std::string& name, const std::string& placeholder, const std::string& help,
+                const std::string& expected, T lowest, T highest, Target& target) {
+  add_value(command, name, placeholder, help, expected, [=, &target](const std::string& word) {
+    const auto value = parse_number<T>(word);
+    if (value) target = *value;
+    return value && *value >= lowest && *value <= highest;
+  });
+}
+
+bool parse_shape(const std::string& word, Options& options) {
+  const std::size_t split = word.rfind('=');
+  if (split == std::string::npos) return false;
+  const auto sizes = parse_numbers<std::int64_t>(std::string_view(word).substr(split + 1), 'x');
+  options.shapes[word.substr(0, split)] = sizes;
+  return !sizes.empty() && std::ranges::min(sizes) >= 0;
+}
+
+void add_model_options(CLI::App& command, Arguments& arguments) {
+  Options& options = arguments.options;
+  command.add_option("MODEL", arguments.model, "A .tflite or .onnx file")->required()->type_name("");
+  command.option_defaults()->group("With any model");
+  add_value(command, "--backend", "NAME,...", "Backends in order of preference; see `ulna devices` (default: cpu)",
+            "names such as cpu,ref", [&](const std::string& word) {
+              options.backends = CLI::detail::split(word, ',');
+              return std::ranges::count(options.backends, "") == 0;
+            });
+  command.add_flag_callback("--no-fallback", [&] { options.fallback = false; }, "Use only the listed backends");
+  add_number(command, "--threads", "N", "Threads (default: as many as the process may use)",
+             "a number from 1 to " + std::to_string(kMaxThreads), 1, kMaxThreads, options.threads);
+  add_value(command, "--shape", "NAME=1x3x224x224", "Sets an input's shape, also where the file fixes another",
+            "NAME=SIZES, such as image=1x3x224x224",
+            [&](const std::string& word) { return parse_shape(word, options); })
+      ->take_all();
+  add_value(command, "--precision", "fp32|fp16|bf16", "Float arithmetic (default: fp32, the only one so far)",
+            "fp32, fp16 or bf16", [&](const std::string& word) {
+              arguments.precision = word;
+              return word == "fp32" || word == "fp16" || word == "bf16";
+            });
+  add_text(command, "--cache", "DIR", "Where backends keep what is slow to make (none does so far)", arguments.cache);
+  add_text(command, "--entry", "NAME", "The graph to call, such as a TFLite signature", options.entry);
+  add_list(command, "--output", "NAME", "Any tensor of the file, in place of the model's outputs; may be repeated",
+           options.outputs);
+  add_number(command, "--seed", "N", "Where random operators start (default: 0)", "a whole number from 0",
+             std::uint64_t{0}, UINT64_MAX, options.seed);
+  command.add_flag_callback("--no-optimize", [&] { options.optimize = false; }, "Run the graph without rewrites");
+}
+
+void add_input_options(CLI::App& command, Arguments& arguments) {
+  Normalization& normalization = arguments.normalization;
+  add_list(command, "-i,--input", "[NAME=]FILE", "A .npy, JPEG or PNG file; unnamed ones fill the inputs in order",
+           arguments.inputs);
+  add_value(command, "--mean", "M|R,G,B", "A float input gets a picture as (byte / 255 - mean) / std (default: 0)",
+            "one number, or three such as 0.485,0.456,0.406", [&](const std::string& word) {
+              normalization.mean = parse_numbers<double>(word, ',');
+              return normalization.mean.size() == 1 || normalization.mean.size() == 3;
+            });
+  add_value(command, "--std", "S|R,G,B", "See --mean (default: 1)",
+            "one number that is not 0, or three such as 0.229,0.224,0.225", [&](const std::string& word) {
+              const auto& values = normalization.deviation = parse_numbers<double>(word, ',');
+              return (values.size() == 1 || values.size() == 3) && std::ranges::count(values, 0.0) == 0;
+            });
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App& run_command = *app.add_subcommand("run", "Run a model once, and summarise, rank or save its outputs");
+  add_input_options(run_command, arguments);
+  add_text(run_command, "-o", "DIR", "Write DIR/output_0.npy, output_1.npy, ...", arguments.output_folder);
+  add_text(run_command, "--labels", "FILE", "Print the best classes; FILE has one label a line", arguments.labels);
+  add_number(run_command, "--top", "K", "How many classes to print (default: 5)", "a whole number from 1", 1, INT_MAX,
+             arguments.top);
+  add_model_options(run_command, arguments);
+  run_command.footer(kRunExamples)->callback([&] { run(arguments); });
+
+  CLI::App& bench_command = *app.add_subcommand("bench", "Time a model; inputs that are not given are made up");
+  add_input_options(bench_command, arguments);
+  add_number(bench_command, "--seconds", "S", "How long to run (default: 2)", "a number from 0", 0.0, HUGE_VAL,
+             arguments.seconds);
+  bench_command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_model_options(bench_command, arguments);
+  bench_command.footer(kBenchExamples)->callback([&] { bench(arguments); });
+
+  CLI::App& inspect_command = *app.add_subcommand("inspect", "Show a model's inputs, outputs, operators and placement");
+  inspect_command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_text(inspect_command, "--dot", "FILE", "Draw the imported graph, for Graphviz", arguments.dot);
+  add_model_options(inspect_command, arguments);
+  inspect_command.footer(kInspectExamples)->callback([&] { inspect(arguments); });
+
+  app.add_subcommand("devices", "List the backends and what they run on")
+      ->footer("ULNA_ISA=portable|avx2|avx512|... caps the instruction set of `cpu`.")
+      ->callback(list_devices);
+}
+
+int dispatch(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Runs trained neural networks from .tflite and .onnx files.", "ulna");
+  app.footer(kExamples)->require_subcommand(0, 1)->set_version_flag("--version", "ulna " + std::string(version()));
+  add_commands(app, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + ' ';
+    print_message(printable(error.what()) + ". See `ulna " + command + "--help`");
+    return kWrongUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kWrongUsage;
+  }
+  flush_output();
+  return 0;
+}
+
+}  // namespace
+}  // namespace ulna::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, which is cleaned up.
+  try {
+    return ulna::cli::dispatch(argc, argv);
+  } catch (const std::bad_alloc&) {
+    ulna::cli::print_message("out of memory. Try smaller inputs, or a smaller batch");
+  } catch (const std::exception& error) {
+    ulna::cli::print_message(error.what());
+  }
+  return ulna::cli::kFailed;
+}
