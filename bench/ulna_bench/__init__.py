@@ -1,0 +1,1 @@
+"""Times Ulna beside LiteRT, ONNX Runtime and OpenVINO. Start it with bench/run."""

@@ -1,0 +1,54 @@
+"""Converts a Keras architecture with seeded random weights: build_tflite ARCHITECTURE float32|int8 FOLDER."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ulna_bench.pictures import SIDE, random_pictures
+
+
+def create(architecture: str) -> Any:
+    """The model ends in logits: an int8 softmax over 1000 random classes is all zeros, and would check nothing."""
+    options = {"weights": None, "input_shape": (SIDE, SIDE, 3), "classifier_activation": None}
+    if architecture == "mobilenet_v3_large":
+        return keras.applications.MobileNetV3Large(include_preprocessing=False, **options)
+    return {"mobilenet_v2": keras.applications.MobileNetV2, "resnet50": keras.applications.ResNet50}[architecture](
+        **options
+    )
+
+
+def imitate_training(model: Any, rng: np.random.Generator) -> None:
+    for layer in model.layers:
+        if isinstance(layer, keras.layers.BatchNormalization):
+            # Measured statistics keep the activations alive. Offsets of 0 would make int8 amplify its rounding.
+            layer.momentum = 0.0
+            layer.beta.assign(np.ones(layer.beta.shape))
+        elif getattr(layer, "bias", None) is not None:
+            layer.bias.assign(0.02 * rng.standard_normal(layer.bias.shape))  # The converter drops a bias of zeros.
+    model(random_pictures(rng, 8), training=True)
+
+
+def main(architecture: str, precision: str, folder: Path) -> None:
+    keras.utils.set_random_seed(0)
+    rng = np.random.default_rng(0)
+    model = create(architecture)
+    imitate_training(model, rng)
+    batch_of_one = keras.Input((SIDE, SIDE, 3), batch_size=1, name="picture")
+    converter = tf.lite.TFLiteConverter.from_keras_model(keras.Model(batch_of_one, model(batch_of_one)))
+    sample = random_pictures(rng, 1)
+    if precision == "int8":
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: ([random_pictures(rng, 1)] for _ in range(16))
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = tf.int8
+    (folder / "model.tflite").write_bytes(converter.convert())
+    # The pictures fill [-1, 1], so that is the int8 input's range too.
+    np.save(folder / "input_0.npy", np.round(sample * 127).astype(np.int8) if precision == "int8" else sample)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
