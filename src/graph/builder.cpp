@@ -6,7 +6,7 @@
 
 namespace ulna {
 
-TensorType Builder::type(ValueId id) const {
+const TensorType& Builder::type(ValueId id) const {
   require(id != kNoValue, "an input that it needs is missing");
   return graph_.type(id);
 }

@@ -18,8 +18,8 @@ class Builder {
   explicit Builder(Graph& graph, Arithmetic arithmetic = Arithmetic::Onnx) : graph_(graph), arithmetic_(arithmetic) {}
 
   Graph& graph() const { return graph_; }
-  /// A copy, since adding to the graph moves its values.
-  TensorType type(ValueId id) const;
+  /// Throws for kNoValue.
+  const TensorType& type(ValueId id) const;
 
   /// New nodes stand for this one from now on: they take its sources, its arithmetic and its place in the order.
   void stand_for(const Node& node);

@@ -189,6 +189,27 @@ void Graph::infer_shapes() {
   }
 }
 
+void Graph::refine_shapes(NodeId id) {
+  const Node& node = nodes_[id];
+  std::vector<TensorType> before;
+  before.reserve(node.outputs.size());
+  for (const ValueId output : node.outputs) before.push_back(type(output));
+  bool inferred = true;
+  try {
+    infer_node(node);
+  } catch (const Error&) {
+    inferred = false;  // Running the node will say why, if it ever runs.
+  }
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    TensorType& now = values_[node.outputs[i]].type;
+    if (!inferred || !now.ranked) now = before[i];
+    if (!before[i].ranked || before[i].rank() != now.rank()) continue;
+    for (int axis = 0; axis < now.rank(); ++axis) {
+      if (!is_known(now.shape[axis])) now.shape[axis] = before[i].shape[axis];
+    }
+  }
+}
+
 std::vector<NodeId> Graph::live_nodes_in_order() const {
   std::vector<bool> live(nodes_.size());
   std::vector<NodeId> stack;

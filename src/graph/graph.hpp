@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,7 +65,7 @@ struct Node {
 /// Names the node as the file does.
 std::string describe(const Node& node);
 
-/// Nodes, and the values between them. Ids stay valid until `sort`; references, until something is added.
+/// Nodes, and the values between them. Ids and references stay valid until `sort`.
 class Graph {
  public:
   const Value& value(ValueId id) const { return values_[id]; }
@@ -73,7 +74,7 @@ class Graph {
   int value_count() const { return static_cast<int>(values_.size()); }
   /// Removed nodes count until `sort`.
   int node_count() const { return static_cast<int>(nodes_.size()); }
-  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::deque<Node>& nodes() const { return nodes_; }
   const std::vector<ValueId>& inputs() const { return inputs_; }
   const std::vector<ValueId>& outputs() const { return outputs_; }
 
@@ -118,6 +119,8 @@ class Graph {
   void sort();
   /// Infers the shapes of a sorted graph again.
   void infer_shapes();
+  /// Infers one node again, and keeps whatever was known of its outputs before. Never throws an Error.
+  void refine_shapes(NodeId id);
 
  private:
   NodeId append(Node node);
@@ -126,8 +129,8 @@ class Graph {
   void infer_node(const Node& node);
   std::vector<NodeId> live_nodes_in_order() const;
 
-  std::vector<Value> values_;
-  std::vector<Node> nodes_;
+  std::deque<Value> values_;
+  std::deque<Node> nodes_;
   /// For each input of each node, where it stands in its value's `uses`: so that unlinking takes constant time.
   std::vector<std::vector<int>> use_positions_;
   std::vector<ValueId> inputs_;
