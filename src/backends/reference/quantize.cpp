@@ -1,6 +1,9 @@
 #include "graph/ops/quantize.hpp"
 
 #include "backends/reference/families.hpp"
+#include "backends/reference/kernels.hpp"
+#include "backends/reference/loops.hpp"
+#include "graph/ops/matmul.hpp"
 
 namespace ulna::reference {
 namespace {
@@ -38,10 +41,38 @@ void dequantize(const Dequantize& op, const Call& call) {
       map_scaled(op.layout, call, [](double x, double scale, double zero_point) { return (x - zero_point) * scale; }));
 }
 
+/// An operand of an integer product, less its zero points.
+Tensor centred(const Call& call, int operand, Index axis) {
+  std::vector<double> values = call.reals(operand);
+  if (call.has(operand + 2)) {
+  const std::vector<double> zero_points = call.reals(operand + 2);
+  const Ints strides = broadcast_strides(zero_point_shape(call, operand, axis), call.shape(operand));
+  for_each_position(call.shape(operand), [&](const Ints& at, Index i) { values[i] -= zero_points[dot(at, strides)]; });
+  }
+  return tensor_of_reals(DType::Float64, call.shape(operand), values);
+}
+
+/// Runs the float form of a product in doubles, which hold its sums exactly.
+void exact_product(const Op& op, const Call& call, Index a_axis, Index b_axis) {
+  const Tensor a = centred(call, 0, a_axis);
+  const Tensor b = centred(call, 1, b_axis);
+  const TensorType a_type(DType::Float64, call.shape(0));
+  const TensorType b_type(DType::Float64, call.shape(1));
+  const TensorType y_type(DType::Float64, call.output().shape);
+  const std::array<Operand, 2> inputs = {{{&a_type, a.data()}, {&b_type, b.data()}}};
+  call.set_ints(to_ints(y_type, evaluate(op, call.arithmetic(), inputs, std::array{&y_type})[0].data()));
+}
+
+void integer_matmul(const IntegerMatMul& /*op*/, const Call& call) { exact_product(MatMul{}, call, -2, -1); }
+
+void integer_conv(const IntegerConv& op, const Call& call) {
+  exact_product(op.conv, call, -1, output_channel_axis(op.conv.layout, call.rank(1)));
+}
+
 }  // namespace
 
 std::vector<Kernel> quantize_kernels() {
-  return {kernel<Quantize, quantize_with_operands>(), kernel<Dequantize, dequantize>()};
+  return {kernel<Quantize, quantize_with_operands>(), kernel<Dequantize, dequantize>(), kernel<IntegerMatMul, integer_matmul>(), kernel<IntegerConv, integer_conv>()};
 }
 
 }  // namespace ulna::reference

@@ -12,4 +12,7 @@ bool looks_like(std::span<const std::byte> bytes);
 /// `path` locates external data, and is empty for a model that came from memory.
 ModelData import(const SharedBytes& file, const std::string& path);
 
+/// The operators that `import` knows, sorted. Outside the default domain a name is such as "com.microsoft.Attention".
+std::vector<std::string> supported_operators();
+
 }  // namespace ulna::onnx

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "graph/op.hpp"
+#include "graph/ops/conv.hpp"
 
 namespace ulna {
 
@@ -32,5 +33,25 @@ struct Dequantize {
   Element element(const Operands& inputs, int /*output*/) const { return {inputs.dtype(1)}; }
   void infer(Inference& io) const;
 };
+
+/// Inputs: a, b, optional zero points of a, optional zero points of b. The exact int32 product, as in MatMul, of two
+/// 8-bit tensors less their zero points. Those are single, or one for each row of a or column of b: a vector, or a
+/// tensor that broadcasts to the operand.
+struct IntegerMatMul {
+  static constexpr std::string_view kName = "IntegerMatMul";
+  Element element(const Operands& /*inputs*/, int /*output*/) const { return {DType::Int32}; }
+  void infer(Inference& io) const;
+};
+
+/// The same for a convolution. x has one zero point, and the weights one or one for each output channel.
+struct IntegerConv {
+  static constexpr std::string_view kName = "IntegerConv";
+  Conv conv = {};
+  Element element(const Operands& /*inputs*/, int /*output*/) const { return {DType::Int32}; }
+  void infer(Inference& io) const;
+};
+
+/// The shape under which the zero points of an integer product's operand broadcast to it. A vector runs along `axis`.
+Shape zero_point_shape(const Operands& inputs, int operand, Index axis);
 
 }  // namespace ulna

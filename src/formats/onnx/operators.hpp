@@ -1,0 +1,47 @@
+// The table of operators. Each file under ops/ holds one family of small functions, and lists them.
+#pragma once
+
+#include "formats/onnx/node_reader.hpp"
+
+namespace ulna::onnx {
+
+inline constexpr std::string_view kMicrosoft = "com.microsoft";
+
+/// A node's outputs, in order. Those that the node does not want may be left out.
+struct Outputs {
+  Outputs(Expr only) : values{only} {}
+  Outputs(Exprs all) : values(std::move(all)) {}
+  Outputs(std::initializer_list<Expr> all) : values(all) {}
+  Exprs values;
+};
+
+enum class Precision : std::uint8_t {
+  AsGiven,
+  /// For a formula of several steps: 16-bit floats are widened before it, and its results are rounded to input 0's type.
+  Float32,
+};
+
+struct Operator {
+  std::string_view name;
+  Outputs (*import)(NodeReader& node);
+  Precision precision = Precision::AsGiven;
+  std::string_view domain = {};
+};
+
+using Operators = std::vector<Operator>;
+
+Operators elementwise_operators();
+Operators indexing_operators();
+Operators matmul_operators();
+Operators movement_operators();
+Operators norm_operators();
+Operators quantization_operators();
+Operators random_operators();
+Operators reduce_operators();
+Operators resize_operators();
+Operators window_operators();
+
+/// Null if there is none.
+const Operator* find_operator(std::string_view domain, std::string_view name);
+
+}  // namespace ulna::onnx

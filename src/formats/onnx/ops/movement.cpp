@@ -1,0 +1,139 @@
+// Constants, shapes, and operators that move elements without looking at them.
+#include "formats/onnx/operators.hpp"
+#include "graph/ops/views.hpp"
+
+namespace ulna::onnx {
+namespace {
+
+Tensor tensor_attribute(NodeReader& node, std::string_view name) {
+  Tensor tensor = node.tensor(name);
+  if (tensor) node.declare_output(node.attribute(name)->tensor->type);
+  return tensor;
+}
+
+Outputs constant(NodeReader& node) {
+  for (const std::string_view name : {"value", "sparse_value"}) {
+    if (node.has(name)) return node.constant(tensor_attribute(node, name));
+  }
+  if (node.has("value_float")) return node.scalar(DType::Float32, node.real("value_float"));
+  if (node.has("value_int")) return node.constant(tensor_of_ints(DType::Int64, {}, Ints{node.integer("value_int")}));
+  if (node.has("value_ints")) return node.ints(node.integers("value_ints"));
+  if (!node.has("value_floats")) unsupported("it holds no numbers. Keep strings outside the model");
+  const std::vector<float> values = node.reals("value_floats");
+  return node.constant(
+      tensor_of_reals(DType::Float32, {std::ssize(values)}, std::vector<double>(values.begin(), values.end())));
+}
+
+Outputs constant_of_shape(NodeReader& node) {
+  const Tensor value = tensor_attribute(node, "value");
+  return emit(Expand{}, {value ? node.constant(value.reshaped({})) : node.scalar(DType::Float32, 0), node[0]});
+}
+
+Outputs identity(NodeReader& node) {
+  node.declare_output(node.data_type(0));
+  return node[0];
+}
+
+Outputs shape(NodeReader& node) { return shape_of(node[0], node.integer("start", 0), node.integer("end", kMaxRank)); }
+
+Outputs size(NodeReader& node) { return as_scalar(shape_of(reshape(node[0], {-1}))); }
+
+Outputs plain_reshape(NodeReader& node) {
+  return emit(Reshape{.zero_copies = !node.flag("allowzero")}, {node[0], node.moved_to_input("shape", 1, 5)});
+}
+
+Outputs flatten(NodeReader& node) { return emit(Flatten{node.integer("axis", 1)}, {node[0]}); }
+
+Outputs plain_squeeze(NodeReader& node) {
+  const Expr axes = node.moved_to_input("axes", 1, 13);
+  const bool is_empty = axes.constant() && axes.constant().size() == 0;
+  return emit(Squeeze{}, {node[0], is_empty ? Expr() : axes});
+}
+
+Outputs plain_unsqueeze(NodeReader& node) { return emit(Unsqueeze{}, {node[0], node.moved_to_input("axes", 1, 13)}); }
+
+Outputs plain_transpose(NodeReader& node) {
+  Ints permutation = node.integers("perm");
+  if (permutation.empty()) {
+    permutation = Ints::iota(node[0].rank());
+    std::reverse(permutation.begin(), permutation.end());
+  }
+  return transpose(node[0], normalize_axes(permutation, permutation.size()));
+}
+
+Outputs plain_concat(NodeReader& node) {
+  return concat(node.inputs(), node.opset() < 4 ? node.integer("axis", 1) : node.integer("axis"));
+}
+
+Outputs plain_split(NodeReader& node) {
+  const int parts = node.listed_output_count();
+  require(node.integer("num_outputs", parts) == parts, "num_outputs differs from the number of outputs");
+  return emit_many(Split{node.integer("axis", 0)}, {node[0], node.moved_to_input("split", 1, 13)}, parts);
+}
+
+Outputs plain_slice(NodeReader& node) {
+  return emit(Slice{}, {node[0], node.moved_to_input("starts", 1, 10), node.moved_to_input("ends", 2, 10),
+                        node.moved_to_input("axes", 3, 10), node[4]});
+}
+
+Outputs pad(NodeReader& node) {
+  using enum Pad::Mode;
+  const auto mode =
+      node.choice<Pad::Mode>("mode", {{"constant", Constant}, {"reflect", Reflect}, {"edge", Edge}, {"wrap", Wrap}});
+  const Expr amounts = node.moved_to_input(node.opset() < 2 ? "paddings" : "pads", 1, 11);
+  Expr value = node.opset() < 11 && node.has("value") ? node[0].like(node.real("value")) : node[2];
+  if (value.constant() && value.constant().size() == 0) value = {};
+  return emit(Pad{mode}, {node[0], amounts, value, node[3]});
+}
+
+Outputs center_crop_pad(NodeReader& node) {
+  Ints axes = node.integers("axes");
+  if (axes.empty()) axes = Ints::iota(node[0].rank());
+  const Expr growth = cast(node[1], DType::Int64) - gather(shape_of(node[0]), node.ints(axes), 0);
+  // Division truncates, so the odd element is at the end whether it is cropped or added.
+  const Expr before = growth / 2;
+  return emit(Pad{}, {node[0], concat({before, growth - before}, 0), {}, node.ints(axes)});
+}
+
+Outputs plain_expand(NodeReader& node) { return emit(Expand{}, {node[0], node[1]}); }
+
+Outputs tile(NodeReader& node) {
+  node.refuse_input(2, "axis");
+  return emit(Tile{}, {node[0], node[1]});
+}
+
+template <bool kInverse>
+Outputs depth_to_space(NodeReader& node) {
+  const DepthToSpace op = {.block = node.integer("blocksize"),
+                           .channels_outermost = node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}}),
+                           .inverse = kInverse};
+  return emit(to_channels_first(4), {emit(op, {emit(to_channels_last(4), {node[0]})})});
+}
+
+}  // namespace
+
+Operators movement_operators() {
+  return {
+      {"CenterCropPad", center_crop_pad},
+      {"Concat", plain_concat},
+      {"Constant", constant},
+      {"ConstantOfShape", constant_of_shape},
+      {"DepthToSpace", depth_to_space<false>},
+      {"Expand", plain_expand},
+      {"Flatten", flatten},
+      {"Identity", identity},
+      {"Pad", pad},
+      {"Reshape", plain_reshape},
+      {"Shape", shape},
+      {"Size", size},
+      {"Slice", plain_slice},
+      {"SpaceToDepth", depth_to_space<true>},
+      {"Split", plain_split},
+      {"Squeeze", plain_squeeze},
+      {"Tile", tile},
+      {"Transpose", plain_transpose},
+      {"Unsqueeze", plain_unsqueeze},
+  };
+}
+
+}  // namespace ulna::onnx

@@ -1,0 +1,78 @@
+#include "graph/ops/resize.hpp"
+
+#include <functional>
+
+#include "formats/onnx/operators.hpp"
+
+namespace ulna::onnx {
+namespace {
+
+/// Older opsets leave an operand out by giving an empty tensor.
+Expr unless_empty(Expr x) { return x && x.type().is_static() && x.type().size() == 0 ? Expr() : x; }
+
+Resize::Mode read_mode(NodeReader& node) {
+  using enum Resize::Mode;
+  return node.choice<Resize::Mode>("mode",
+                                   {{"nearest", Nearest}, {"linear", Linear}, {"bilinear", Linear}, {"cubic", Cubic}});
+}
+
+/// Also opset 10's Resize.
+Outputs upsample(NodeReader& node) {
+  Resize op = {.mode = read_mode(node), .coordinates = Resize::Coordinates::Asymmetric, .rounding = Resize::Rounding::Floor};
+  std::vector<double> scales;
+  if (node.has("height_scale")) scales = {1, 1, node.real("height_scale"), node.real("width_scale")};
+  for (const float scale : node.reals("scales")) scales.push_back(scale);
+  if (node[1].constant()) scales = reals_of(node[1].constant());
+  if (scales.empty()) return emit(op, {node[0], {}, node[1]});
+
+  const auto only = [&](auto is_kept) {
+    std::vector<double> kept = scales;
+    for (double& scale : kept) scale = is_kept(scale) ? scale : 1;
+    return node.constant(tensor_of_reals(DType::Float32, {std::ssize(kept)}, kept));
+  };
+  const auto shrinks = [](double scale) { return scale < 1; };
+  if (op.mode != Resize::Mode::Nearest || std::ranges::none_of(scales, shrinks)) {
+    return emit(op, {node[0], {}, only([](double) { return true; })});
+  }
+  // This opset names no rounding. Its runtimes round up on the axes that shrink.
+  const Expr grown = emit(op, {node[0], {}, only(std::not_fn(shrinks))});
+  op.rounding = Resize::Rounding::Ceil;
+  return emit(op, {grown, {}, only(shrinks)});
+}
+
+Outputs resize(NodeReader& node) {
+  if (node.opset() < 11) return upsample(node);
+  using enum Resize::Coordinates;
+  using enum Resize::Rounding;
+  using enum Resize::Aspect;
+  const Resize op = {
+      .axes = node.integers("axes"),
+      .mode = read_mode(node),
+      .coordinates = node.choice<Resize::Coordinates>("coordinate_transformation_mode",
+                                                      {{"half_pixel", HalfPixel},
+                                                       {"half_pixel_symmetric", HalfPixelSymmetric},
+                                                       {"pytorch_half_pixel", PytorchHalfPixel},
+                                                       {"tf_half_pixel_for_nn", TfHalfPixelForNearest},
+                                                       {"align_corners", AlignCorners},
+                                                       {"asymmetric", Asymmetric},
+                                                       {"tf_crop_and_resize", CropAndResize}}),
+      .rounding = node.choice<Resize::Rounding>(
+          "nearest_mode",
+          {{"round_prefer_floor", PreferFloor}, {"round_prefer_ceil", PreferCeil}, {"floor", Floor}, {"ceil", Ceil}}),
+      .aspect = node.choice<Resize::Aspect>(
+          "keep_aspect_ratio_policy", {{"stretch", Stretch}, {"not_larger", NotLarger}, {"not_smaller", NotSmaller}}),
+      .antialias = node.flag("antialias"),
+      .exclude_outside = node.flag("exclude_outside"),
+      .cubic_a = node.real("cubic_coeff_a", -0.75F),
+      .extrapolation = node.real("extrapolation_value", 0),
+  };
+  const Expr region = op.coordinates == CropAndResize ? unless_empty(node[1]) : Expr();
+  const Expr sizes = unless_empty(node[3]);
+  return emit(op, {node[0], region, sizes ? Expr() : node[2], sizes});
+}
+
+}  // namespace
+
+Operators resize_operators() { return {{"Resize", resize}, {"Upsample", upsample}}; }
+
+}  // namespace ulna::onnx
