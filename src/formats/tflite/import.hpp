@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string_view>
+#include <vector>
+
 #include "core/bytes.hpp"
 #include "graph/model.hpp"
 
@@ -8,7 +11,10 @@ namespace ulna::tflite {
 /// Whether the bytes start as a file of this format does. It may still be cut or damaged.
 bool looks_like(std::span<const std::byte> bytes);
 
-/// Constants share `file`. Throws if it is damaged; a node that cannot be imported becomes an Opaque.
-ModelData import(const SharedBytes& file);
+/// Constants share `bytes`. Throws if the file is damaged; a node that cannot be imported becomes an Opaque.
+ModelData import(const SharedBytes& bytes);
+
+/// The builtin and custom operators that `import` knows, sorted.
+std::vector<std::string_view> supported_operators();
 
 }  // namespace ulna::tflite

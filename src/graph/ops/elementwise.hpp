@@ -136,6 +136,8 @@ struct Cast {
 struct Convert {
   static constexpr std::string_view kName = "Convert";
   static constexpr Traits kTraits = {.converts = true};
+  /// Under TFLite's arithmetic, requantises as its concatenation does: by a float32 factor, not a fixed-point one.
+  bool by_float_factor = false;
   Element element(const Operands& /*inputs*/, int /*output*/) const { return {DType::Float32}; }
   void infer(Inference& io) const;
 };

@@ -1,0 +1,89 @@
+#include "formats/tflite/file.hpp"
+
+namespace ulna::tflite {
+namespace {
+
+constexpr std::uint32_t kSchemaVersion = 3;
+
+std::span<const std::byte> bytes_of(const flatbuffers::Vector<std::uint8_t>* list) {
+  return list != nullptr ? std::as_bytes(std::span(list->data(), list->size())) : std::span<const std::byte>();
+}
+
+/// FlatBuffers reads numbers where they lie, so a caller's misaligned bytes are copied.
+SharedBytes aligned(const SharedBytes& file) {
+  if (is_aligned(file.bytes.data(), DType::Int64)) return file;
+  auto copy = std::make_shared<const std::vector<std::byte>>(file.bytes.begin(), file.bytes.end());
+  return {*copy, copy};
+}
+
+}  // namespace
+
+File::File(const SharedBytes& bytes, ModelData& model) : bytes_(aligned(bytes)), model_(model) {
+  // A file may be larger than a FlatBuffer can be: weights then follow it.
+  const std::size_t size = std::min<std::size_t>(bytes_.bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  flatbuffers::Verifier::Options options;
+  options.max_tables = std::max<std::size_t>(options.max_tables, size / 8);
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes_.bytes.data()), size, options);
+  require(schema::VerifyModelBuffer(verifier), "the TFLite file is cut short or damaged. Fetch or convert it again");
+  root_ = schema::GetModel(bytes_.bytes.data());
+  if (root_->version() != kSchemaVersion) {
+    unsupported("the file has version {} of the TFLite schema, not {}. Convert the model again", root_->version(),
+                kSchemaVersion);
+  }
+  work_left_ = 16 * std::ssize(bytes_.bytes) + (Index{1} << 22);
+}
+
+schema::BuiltinOperator File::code_of(const schema::Operator& op) const {
+  const schema::OperatorCode& code = item(root_->operator_codes(), op.opcode_index(), "operator code");
+  return std::max(code.builtin_code(), static_cast<schema::BuiltinOperator>(code.deprecated_builtin_code()));
+}
+
+std::string File::operator_name(const schema::Operator& op) const {
+  if (is_custom(op)) return std::string(text_of(root_->operator_codes()->Get(op.opcode_index())->custom_code()));
+  const std::string name = schema::EnumNameBuiltinOperator(code_of(op));
+  return name.empty() ? fmt::format("builtin {}", static_cast<int>(code_of(op))) : name;
+}
+
+std::span<const std::byte> File::past_the_flatbuffer(std::uint64_t offset, std::uint64_t size) const {
+  const std::size_t total = bytes_.bytes.size();
+  require(offset <= total && size <= total - offset,
+          "the TFLite file is cut short or damaged: {} bytes at {} lie past its end. Fetch or convert it again", size,
+          offset);
+  return bytes_.bytes.subspan(offset, size);
+}
+
+std::span<const std::byte> File::buffer(Index index) const {
+  if (index == 0) return {};
+  const schema::Buffer& stored = item(root_->buffers(), index, "buffer");
+  return stored.offset() > 1 ? past_the_flatbuffer(stored.offset(), stored.size()) : bytes_of(stored.data());
+}
+
+std::span<const std::byte> File::custom_options(const schema::Operator& op) const {
+  if (op.large_custom_options_offset() <= 1) return bytes_of(op.custom_options());
+  return past_the_flatbuffer(op.large_custom_options_offset(), op.large_custom_options_size());
+}
+
+Tensor File::view(DType dtype, const Shape& shape, std::span<const std::byte> bytes) const {
+  const Index needed = element_count(shape) * width_of(dtype);
+  require(std::ssize(bytes) >= needed, "it has {} bytes of data, but {} {} needs {}", bytes.size(), dtype, shape,
+          needed);
+  return Tensor::view(dtype, shape.to_vector(), const_cast<std::byte*>(bytes.data()), bytes_.owner);
+}
+
+void File::spend(Index work) {
+  work_left_ -= work;
+  if (work_left_ < 0) unsupported("the file's graphs expand to far more than its size, so it is taken to be damaged");
+}
+
+std::string File::copy(std::string_view text) {
+  spend(std::ssize(text));
+  return std::string(text);
+}
+
+int File::variable(const std::string& key, const Variable& if_new) {
+  const auto [found, is_new] = variables_.emplace(key, static_cast<int>(model_.variables.size()));
+  if (is_new) model_.variables.push_back(if_new);
+  return found->second;
+}
+
+}  // namespace ulna::tflite
