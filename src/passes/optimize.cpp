@@ -6,7 +6,7 @@ namespace ulna {
 
 void optimize(Graph& graph) {
   using namespace rules;
-  for (NodeId id = 0; id < graph.node_count(); ++id) graph.edit_bodies(id, optimize);
+  for (NodeId id = 0; id < graph.node_count(); ++id) graph.edit_bodies(id, [](Graph& body) { optimize(body); });
 
   std::vector<Rule> list = {
       fold_constants,
