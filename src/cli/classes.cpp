@@ -104,7 +104,7 @@ std::string describe_top_classes(const std::vector<Tensor>& outputs, const std::
     });
     for (const std::size_t i : std::span(order).first(std::min(classes, static_cast<std::size_t>(count)))) {
       text +=
-          fmt::format("{:8.4f}  {}\n", scores[i], labels.empty() ? fmt::format("class {}", i) : printable(labels[i]));
+          fmt::format("{:>8.4f}  {}\n", scores[i], labels.empty() ? fmt::format("class {}", i) : printable(labels[i]));
     }
   }
   return text;

@@ -48,6 +48,9 @@ Picture upright(const std::uint8_t* stored, Index height, Index width, Index cha
   return picture;
 }
 
+/// Weights are multiples of 2^-22, as Pillow's are, so that a sum near a half rounds the same way.
+constexpr double kWeightSteps = 1 << 22;
+
 /// The weights of the old samples from `first` on, in one new sample.
 struct Taps {
   Index first = 0;
@@ -64,7 +67,7 @@ Taps triangle_taps(Index position, Index old_size, Index new_size) {
   for (Index i = taps.first; i < end; ++i) {
     total += taps.weights.emplace_back(std::max(1 - std::abs(static_cast<double>(i) + 0.5 - centre) / radius, 0.0));
   }
-  for (double& weight : taps.weights) weight /= total;
+  for (double& weight : taps.weights) weight = std::round(weight / total * kWeightSteps) / kWeightSteps;
   return taps;
 }
 
@@ -80,7 +83,7 @@ void resize_axis(const std::uint8_t* from, Index outer, Index old_size, Index ne
           sum += weight * from[source];
           source += inner;
         }
-        to[(o * new_size + position) * inner + i] = static_cast<std::uint8_t>(std::lround(sum));
+        to[(o * new_size + position) * inner + i] = static_cast<std::uint8_t>(std::min(std::lround(sum), 255L));
       }
     }
   }
