@@ -7,6 +7,7 @@
 
 namespace ulna::reference {
 
+std::vector<Kernel> attention_kernels();
 std::vector<Kernel> binary_kernels();
 std::vector<Kernel> conv_kernels();
 std::vector<Kernel> indexing_kernels();
@@ -19,6 +20,7 @@ std::vector<Kernel> quantize_kernels();
 std::vector<Kernel> recurrent_kernels();
 std::vector<Kernel> reduce_kernels();
 std::vector<Kernel> resize_kernels();
+std::vector<Kernel> sampling_kernels();
 std::vector<Kernel> selection_kernels();
 std::vector<Kernel> unary_kernels();
 std::vector<Kernel> view_kernels();

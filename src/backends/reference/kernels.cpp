@@ -8,9 +8,9 @@ namespace ulna::reference {
 namespace {
 
 constexpr std::array kFamilies = {
-    binary_kernels, conv_kernels,    indexing_kernels,  matmul_kernels,   movement_kernels,
-    norm_kernels,   numeric_kernels, pool_kernels,      quantize_kernels, recurrent_kernels,
-    reduce_kernels, resize_kernels,  selection_kernels, unary_kernels,    view_kernels,
+    attention_kernels, binary_kernels,   conv_kernels,      indexing_kernels, matmul_kernels,    movement_kernels,
+    norm_kernels,      numeric_kernels,  pool_kernels,      quantize_kernels, recurrent_kernels, reduce_kernels,
+    resize_kernels,    sampling_kernels, selection_kernels, unary_kernels,    view_kernels,
 };
 
 const Kernel& kernel_for(const Op& op) {

@@ -45,9 +45,10 @@ void dequantize(const Dequantize& op, const Call& call) {
 Tensor centred(const Call& call, int operand, Index axis) {
   std::vector<double> values = call.reals(operand);
   if (call.has(operand + 2)) {
-  const std::vector<double> zero_points = call.reals(operand + 2);
-  const Ints strides = broadcast_strides(zero_point_shape(call, operand, axis), call.shape(operand));
-  for_each_position(call.shape(operand), [&](const Ints& at, Index i) { values[i] -= zero_points[dot(at, strides)]; });
+    const std::vector<double> zero_points = call.reals(operand + 2);
+    const Ints strides = broadcast_strides(zero_point_shape(call, operand, axis), call.shape(operand));
+    for_each_position(call.shape(operand),
+                      [&](const Ints& at, Index i) { values[i] -= zero_points[dot(at, strides)]; });
   }
   return tensor_of_reals(DType::Float64, call.shape(operand), values);
 }
@@ -72,7 +73,8 @@ void integer_conv(const IntegerConv& op, const Call& call) {
 }  // namespace
 
 std::vector<Kernel> quantize_kernels() {
-  return {kernel<Quantize, quantize_with_operands>(), kernel<Dequantize, dequantize>(), kernel<IntegerMatMul, integer_matmul>(), kernel<IntegerConv, integer_conv>()};
+  return {kernel<Quantize, quantize_with_operands>(), kernel<Dequantize, dequantize>(),
+          kernel<IntegerMatMul, integer_matmul>(), kernel<IntegerConv, integer_conv>()};
 }
 
 }  // namespace ulna::reference

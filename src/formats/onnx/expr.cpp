@@ -23,6 +23,13 @@ int Expr::rank() const {
   return type().rank();
 }
 
+Index Expr::known_length() const {
+  if (rank() != 1 || !type().is_static()) {
+    unsupported("an input is {}, but must be a vector of known size. Export the model with its inputs' shapes", type());
+  }
+  return type().size();
+}
+
 std::optional<double> Expr::constant_number() const {
   const Tensor tensor = constant();
   return tensor.size() == 1 ? std::optional(load_real(tensor.dtype(), tensor.data(), 0)) : std::nullopt;
@@ -107,6 +114,19 @@ Expr as_scalar(Expr x) { return x.has_rank(0) ? x : reshape(x, {}); }
 Expr as_vector(Expr x) { return x.has_rank(1) ? x : reshape(x, {-1}); }
 
 Expr count_up(Expr count) { return emit(Range{}, {count.like(0), count, count.like(1)}); }
+
+Expr lattice(const Exprs& vectors) {
+  std::vector<Size> sizes;
+  for (const Expr& vector : vectors) sizes.emplace_back(size_along(vector, 0));
+  sizes.emplace_back(1);
+  Exprs coordinates;
+  for (const Expr& vector : vectors) {
+    Ints others = Ints::iota(std::ssize(sizes));
+    others.erase(std::ssize(coordinates));
+    coordinates.push_back(expand(unsqueeze(vector, others), sizes));
+  }
+  return concat(coordinates, -1);
+}
 
 Expr reshape(Expr x, const std::vector<Size>& sizes) { return emit(Reshape{}, {x, join(x, sizes)}); }
 

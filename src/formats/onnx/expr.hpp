@@ -25,6 +25,8 @@ class Expr {
   DType dtype() const { return type().dtype; }
   /// Throws Unsupported if it is not known before the model runs.
   int rank() const;
+  /// The same for the size of a vector that decides a rank.
+  Index known_length() const;
   bool has_rank(int wanted) const { return type().ranked && type().rank() == wanted; }
 
   /// No tensor unless it is there and is a constant.
@@ -100,6 +102,8 @@ Expr as_scalar(Expr x);
 Expr as_vector(Expr x);
 /// 0, 1, ..., count - 1.
 Expr count_up(Expr count);
+/// Every combination of one entry from each vector: [the vectors' sizes..., their number].
+Expr lattice(const Exprs& vectors);
 
 /// A size of 0 is an empty axis.
 Expr reshape(Expr x, const std::vector<Size>& sizes);

@@ -10,9 +10,9 @@ namespace {
 TensorType input_type(const ValueInfo& input, ModelData& model) {
   const TypeProto& type = input.type;
   if (!is_supported(type.element) || is_narrow(type.element) || type.sequence || type.optional) {
-    unsupported("the input {} is {}{}{}, which is not supported. Export the model with plain tensors of numbers as inputs",
-                quote(input.name), type.optional ? "optional " : "", type.sequence ? "a sequence of " : "",
-                type.element);
+    unsupported(
+        "the input {} is {}{}{}, which is not supported. Export the model with plain tensors of numbers as inputs",
+        quote(input.name), type.optional ? "optional " : "", type.sequence ? "a sequence of " : "", type.element);
   }
   if (!type.shape) return TensorType(element_of(type));
   Shape shape;

@@ -118,6 +118,11 @@ Names NodeReader::texts(std::string_view name) {
   return found != nullptr ? found->strings : Names();
 }
 
+Expr NodeReader::floats(const std::vector<float>& values) const {
+  return constant(
+      tensor_of_reals(DType::Float32, {std::ssize(values)}, std::vector<double>(values.begin(), values.end())));
+}
+
 Expr NodeReader::moved_to_input(std::string_view name, int input, Index since) {
   return opset() < since && has(name) ? ints(integers(name)) : (*this)[input];
 }

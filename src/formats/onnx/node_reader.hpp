@@ -75,6 +75,8 @@ class NodeReader {
   Expr scalar(DType dtype, double value) const { return {builder(), builder().scalar(dtype, value)}; }
   Expr ints(std::span<const Index> values) const { return {builder(), builder().ints(values)}; }
 
+  Expr floats(const std::vector<float>& values) const;
+
  private:
   /// Throws if the attribute is there but is of another kind, or is missing and `required`.
   const Attribute* attribute(std::string_view name, Attribute::Kind kind, bool required);

@@ -17,7 +17,8 @@ struct Outputs {
 
 enum class Precision : std::uint8_t {
   AsGiven,
-  /// For a formula of several steps: 16-bit floats are widened before it, and its results are rounded to input 0's type.
+  /// For a formula of several steps: 16-bit floats are widened before it, and its results are rounded to input 0's
+  /// type.
   Float32,
 };
 
@@ -30,15 +31,24 @@ struct Operator {
 
 using Operators = std::vector<Operator>;
 
+Operators attention_operators();
+Operators control_operators();
+Operators einsum_operators();
 Operators elementwise_operators();
+Operators feature_operators();
+Operators fused_attention_operators();
 Operators indexing_operators();
 Operators matmul_operators();
 Operators movement_operators();
 Operators norm_operators();
+Operators qlinear_operators();
 Operators quantization_operators();
 Operators random_operators();
+Operators recurrent_operators();
 Operators reduce_operators();
 Operators resize_operators();
+Operators sampling_operators();
+Operators signal_operators();
 Operators window_operators();
 
 /// Null if there is none.

@@ -36,11 +36,17 @@ const Named& Scope::find(std::string_view name) const {
   return found->second;
 }
 
-Scope Scope::inner(Builder& builder) const {
-  require(depth_ < kMaxNesting, "sub-graphs and functions are nested more than {} deep", kMaxNesting);
+Scope Scope::without_names(Builder& builder) const {
   Scope scope(file_, builder, *opsets_);
-  scope.depth_ = depth_ + 1;
+  scope.depth_ = depth_;
   scope.call_attributes_ = call_attributes_;
+  return scope;
+}
+
+Scope Scope::nested() const {
+  require(depth_ < kMaxNesting, "sub-graphs and functions are nested more than {} deep", kMaxNesting);
+  Scope scope = without_names(builder_);
+  ++scope.depth_;
   return scope;
 }
 
@@ -75,9 +81,9 @@ std::vector<Named> Scope::import(const GraphProto& graph) {
 void Scope::import_initializer(const TensorProto& tensor, Index index) {
   const auto read = [&] { return std::vector{builder_.constant(file_.tensors.read(tensor))}; };
   // A tensor of strings is an obstacle only where it is used.
-  const ValueId id = is_supported(tensor.type)
-                         ? read()[0]
-                         : builder_.import_node({index, std::string(tensor.name), "initializer"}, {}, {Element{}}, read)[0];
+  const ValueId id = is_supported(tensor.type) ? read()[0]
+                                               : builder_.import_node({index, std::string(tensor.name), "initializer"},
+                                                                      {}, {Element{}}, read)[0];
   define(tensor.name, {{builder_, id}, is_narrow(tensor.type) ? tensor.type : DataType::Undefined});
 }
 
@@ -129,7 +135,7 @@ std::vector<Named> Scope::inline_call(const FunctionProto& function, const NodeP
   const GraphProto& body = function.body;
   require(inputs.size() <= body.inputs.size() && node.outputs.size() <= body.outputs.size(),
           "the function has only {} inputs and {} outputs", body.inputs.size(), body.outputs.size());
-  Scope scope = inner(builder_);
+  Scope scope = nested();
   if (!function.opsets.empty()) scope.opsets_ = &function.opsets;
   scope.call_attributes_.clear();
   for (const Attribute& attribute : function.defaults) scope.call_attributes_[attribute.name] = &attribute;

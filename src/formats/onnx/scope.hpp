@@ -45,8 +45,10 @@ class Scope {
   /// Throws if nothing has the name.
   const Named& find(std::string_view name) const;
 
-  /// A scope for a sub-graph, which starts without names.
-  Scope inner(Builder& builder) const;
+  /// The same place in the file, for building another graph.
+  Scope without_names(Builder& builder) const;
+  /// One level deeper in the same graph, also without names.
+  Scope nested() const;
   /// Imports initializers and nodes, once the inputs and the captures are defined. Returns the outputs.
   std::vector<Named> import(const GraphProto& graph);
 
@@ -56,7 +58,8 @@ class Scope {
   void import_initializer(const TensorProto& tensor, Index index);
   void import_node(const NodeProto& node, const Declared& declared);
   std::vector<Named> translate(const NodeProto& node, const std::vector<Named>& inputs);
-  std::vector<Named> inline_call(const FunctionProto& function, const NodeProto& node, const std::vector<Named>& inputs);
+  std::vector<Named> inline_call(const FunctionProto& function, const NodeProto& node,
+                                 const std::vector<Named>& inputs);
   void check_work() const;
 
   FileState& file_;

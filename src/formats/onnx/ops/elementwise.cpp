@@ -152,7 +152,8 @@ Outputs cast_like(NodeReader& node) { return cast_to(node, node.data_type(1)); }
 Outputs bit_cast(NodeReader& node) {
   const DataType type = node.type("to");
   if (is_narrow(type) || is_narrow(node.data_type(0))) {
-    unsupported("a bit cast from {} to {} is not supported. Use those types for weights alone", node.data_type(0), type);
+    unsupported("a bit cast from {} to {} is not supported. Use those types for weights alone", node.data_type(0),
+                type);
   }
   if (type == DataType::Bool) return cast(emit(Identity{}, {node[0]}, {DType::UInt8}), DType::Bool);
   return emit(Identity{}, {node[0]}, {dtype_for(type)});

@@ -27,7 +27,8 @@ Outputs gemm(NodeReader& node) {
   const float beta = node.real("beta", 1);
   const Expr c = node[2] && beta != 0 ? times_factor(node[2], beta) : Expr();
   const Tensor weights = node[1].constant();
-  if (alpha == 1 && weights && c.constant() && Shape(c.constant().shape()) == Shape{weights.shape()[op.column_axis(2)]}) {
+  if (alpha == 1 && weights && c.constant() &&
+      Shape(c.constant().shape()) == Shape{weights.shape()[op.column_axis(2)]}) {
     return emit(op, {node[0], node[1], c});
   }
   return plus_optional(times_factor(emit(op, {node[0], node[1]}), alpha), c);

@@ -19,9 +19,7 @@ Outputs constant(NodeReader& node) {
   if (node.has("value_int")) return node.constant(tensor_of_ints(DType::Int64, {}, Ints{node.integer("value_int")}));
   if (node.has("value_ints")) return node.ints(node.integers("value_ints"));
   if (!node.has("value_floats")) unsupported("it holds no numbers. Keep strings outside the model");
-  const std::vector<float> values = node.reals("value_floats");
-  return node.constant(
-      tensor_of_reals(DType::Float32, {std::ssize(values)}, std::vector<double>(values.begin(), values.end())));
+  return node.floats(node.reals("value_floats"));
 }
 
 Outputs constant_of_shape(NodeReader& node) {

@@ -26,7 +26,6 @@ Moments moments(Expr x, const Ints& axes, bool keep_dims) {
 
 Outputs batch_norm(NodeReader& node) {
   const Expr x = node[0];
-  const int rank = x.rank();
   const DType wide = widened(x).dtype();
   const auto operand = [&](int input) { return cast(node[input], wide); };
   node.ignore({"is_test"});
@@ -34,7 +33,7 @@ Outputs batch_norm(NodeReader& node) {
   Moments used = {operand(3), operand(4)};
   Exprs outputs(1);
   if (node.flag("training_mode")) {
-    Ints axes = spatial_axes(rank);
+    Ints axes = spatial_axes(x.rank());
     axes.insert(0, 0);
     used = moments(widened(x), axes, false);
     outputs.push_back(cast(operand(3) * momentum + used.mean * (1 - momentum), node[3].dtype()));
@@ -44,7 +43,7 @@ Outputs batch_norm(NodeReader& node) {
   const Expr b = operand(2) - used.mean * a;
   // With spatial=0 the operands have an entry for each cell too.
   const bool is_vector = node.flag("spatial", true) || node[1].has_rank(1);
-  const auto spread = [&](Expr values) { return is_vector ? per_channel(values, rank) : values; };
+  const auto spread = [&](Expr values) { return is_vector ? per_channel(values, x) : values; };
   outputs[0] = cast(widened(x) * spread(a) + spread(b), x.dtype());
   return outputs;
 }
@@ -103,9 +102,10 @@ Expr grouped_norm(const GroupNorm& op, Expr x, Expr scale, Expr bias) {
 
 Outputs instance_norm(NodeReader& node) {
   const float epsilon = node.real("epsilon", 1e-5F);
-  if (node[0].rank() != 3) return grouped_norm({.epsilon = epsilon}, node[0], node[1], node[2]);
+  if (node[0].type().rank() > 3) return grouped_norm({.epsilon = epsilon}, node[0], node[1], node[2]);
   // Rank 3 is mostly PyTorch's group norm between two reshapes, where transposes would not cancel.
-  return emit(Norm{.axis = 2, .epsilon = epsilon}, {node[0], per_channel(node[1], 3), per_channel(node[2], 3)});
+  return emit(Norm{.axis = 2, .epsilon = epsilon},
+              {node[0], per_channel(node[1], node[0]), per_channel(node[2], node[0])});
 }
 
 Index read_groups(NodeReader& node, std::string_view name) {

@@ -11,7 +11,8 @@ namespace {
 Expr draw(NodeReader& node, Random op, Expr shape) {
   // Dropout's seed is an integer, and the others' is a float.
   if (const Attribute* seed = node.attribute("seed")) {
-    op.salt = seed->kind == Attribute::Kind::Int ? node.integer("seed") : std::bit_cast<std::int32_t>(node.real("seed"));
+    op.salt =
+        seed->kind == Attribute::Kind::Int ? node.integer("seed") : std::bit_cast<std::int32_t>(node.real("seed"));
   }
   return emit(op, {shape, {node.builder(), node.builder().add(NextSeed{}, {})}});
 }

@@ -18,7 +18,8 @@ Resize::Mode read_mode(NodeReader& node) {
 
 /// Also opset 10's Resize.
 Outputs upsample(NodeReader& node) {
-  Resize op = {.mode = read_mode(node), .coordinates = Resize::Coordinates::Asymmetric, .rounding = Resize::Rounding::Floor};
+  Resize op = {
+      .mode = read_mode(node), .coordinates = Resize::Coordinates::Asymmetric, .rounding = Resize::Rounding::Floor};
   std::vector<double> scales;
   if (node.has("height_scale")) scales = {1, 1, node.real("height_scale"), node.real("width_scale")};
   for (const float scale : node.reals("scales")) scales.push_back(scale);

@@ -9,9 +9,11 @@ namespace ulna::onnx {
 Window read_window(NodeReader& node) {
   using enum Padding;
   Window window = {.strides = node.integers("strides"), .dilations = node.integers("dilations")};
-  window.padding = node.choice<Padding>(
-      "auto_pad",
-      {{"NOTSET", Explicit}, {"", Explicit}, {"VALID", Explicit}, {"SAME_UPPER", SameUpper}, {"SAME_LOWER", SameLower}});
+  window.padding = node.choice<Padding>("auto_pad", {{"NOTSET", Explicit},
+                                                     {"", Explicit},
+                                                     {"VALID", Explicit},
+                                                     {"SAME_UPPER", SameUpper},
+                                                     {"SAME_LOWER", SameLower}});
   window.ceil_mode = node.flag("ceil_mode");
   const Ints pads = node.integers("pads");
   require(pads.size() % 2 == 0, "the pads {} are not two for each axis", pads);
@@ -43,7 +45,9 @@ Ints spatial_axes(int rank) {
   return Ints::iota(rank).slice(2, rank);
 }
 
-Expr per_channel(Expr vector, int rank) {
+Expr per_channel(Expr vector, Expr x) {
+  if (!x.type().ranked) return reshape(vector, {-1, shape_of(x, 2) * 0 + 1});
+  const int rank = x.rank();
   return rank <= 2 ? vector : unsqueeze(vector, Ints::iota(rank - 1).slice(1, rank - 1));
 }
 
@@ -75,7 +79,9 @@ Expr fused_activation(NodeReader& node, Expr x, std::vector<float> parameters) {
   const std::string_view name = node.text("activation", "");
   if (name.empty()) return x;
   if (name == "Relu") return emit(Clamp{{.lo = 0}}, {x});
-  require(parameters.size() >= (name == "Clip" || name == "HardSigmoid" ? 2U : name == "LeakyRelu" ? 1U : 0U),
+  require(parameters.size() >= (name == "Clip" || name == "HardSigmoid" ? 2U
+                                : name == "LeakyRelu"                   ? 1U
+                                                                        : 0U),
           "the activation {} lacks its parameters", quote(name));
   parameters.resize(2);
   if (name == "Clip") return emit(Clamp{{parameters[0], parameters[1]}}, {x});
@@ -167,11 +173,8 @@ Outputs max_unpool(NodeReader& node) {
 Outputs col_to_im(NodeReader& node) {
   const Expr x = node[0];
   const Window window = read_window(node);
-  const Shape lengths = node[1].type().shape;
-  if (lengths.size() != 1 || !is_known(lengths)) {
-    unsupported("the image's rank is not known before the model runs. Export the model with its inputs' shapes");
-  }
-  const WindowGeometry g = window.unplaced(unknown_shape(lengths[0] + 2), Ints::filled(lengths[0], 1));
+  const Index axes = node[1].known_length();
+  const WindowGeometry g = window.unplaced(unknown_shape(axes + 2), Ints::filled(axes, 1));
   const Expr padded = node[1] + x.ints(g.before) + x.ints(g.after);
   // The offset in the padded image of each tap, and that of each window.
   Expr taps = x.integer(0);
@@ -192,15 +195,20 @@ Outputs col_to_im(NodeReader& node) {
   return emit(Slice{}, {reshape(sums, {planes, padded}), starts, starts + node[1], x.ints(spatial_axes(g.rank() + 2))});
 }
 
+Expr reduce_cells(Reduce::Kind kind, Expr x) {
+  if (x.type().ranked) return reduce(kind, x, spatial_axes(x.rank()), true);
+  return emit(Reduce{.kind = kind}, {x, count_up(shape_of(shape_of(x, 2))) + 2});
+}
+
 template <Reduce::Kind kKind>
 Outputs global_pool(NodeReader& node) {
-  return reduce(kKind, node[0], spatial_axes(node[0].rank()), true);
+  return reduce_cells(kKind, node[0]);
 }
 
 Outputs global_lp_pool(NodeReader& node) {
   const double p = read_p(node);
   const Expr powers = binary(Binary::Kind::Pow, unary(Unary::Kind::Abs, node[0]), p);
-  return binary(Binary::Kind::Pow, reduce(Reduce::Kind::Sum, powers, spatial_axes(node[0].rank()), true), 1 / p);
+  return binary(Binary::Kind::Pow, reduce_cells(Reduce::Kind::Sum, powers), 1 / p);
 }
 
 }  // namespace

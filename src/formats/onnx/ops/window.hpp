@@ -20,7 +20,7 @@ inline Expr channels_to_first(Expr x, int rank) { return emit(to_channels_first(
 /// The axes of [N, C, D...] after the first two.
 Ints spatial_axes(int rank);
 
-/// Gives a vector [C] the trailing axes with which it broadcasts over [N, C, D...].
-Expr per_channel(Expr vector, int rank);
+/// Gives a vector [C] the trailing axes with which it broadcasts over x [N, C, D...].
+Expr per_channel(Expr vector, Expr x);
 
 }  // namespace ulna::onnx
