@@ -25,8 +25,7 @@ Layout layout_of(const TensorInfo& input, bool prefer_channels_last) {
   if (!input.shape) return {.channels_last = prefer_channels_last};
   Ints sizes;
   for (const Dimension& dimension : *input.shape) {
-    // A TFLite input's first dimension may always change, but it is no invitation to.
-    sizes.push_back(dimension.dynamic && (!sizes.empty() || dimension.size < 0) ? kFree : dimension.size);
+    sizes.push_back(is_open(dimension, sizes.empty()) ? kFree : dimension.size);
   }
   const auto refuse = [&](std::string_view why) {
     fail("it is a picture, but the input's shape {} {}", describe_shape(input), why);

@@ -66,7 +66,7 @@ void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const 
     bool guessed = false;
     for (const Dimension& dimension : *input.shape) {
       const auto known = dimension.dynamic ? sizes.find(dimension.name) : sizes.end();
-      guessed |= known == sizes.end() && dimension.size < 0;
+      guessed |= known == sizes.end() && is_open(dimension, shape.empty());
       shape.push_back(known != sizes.end() ? known->second : dimension.size < 0 ? 1 : dimension.size);
     }
     tensors[i] = uninitialized_tensor(input.dtype, shape);

@@ -37,12 +37,15 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+bool is_open(const Dimension& dimension, bool first) { return dimension.size < 0 || (dimension.dynamic && !first); }
+
 std::string describe_shape(const TensorInfo& info) {
   if (!info.shape) return "[...]";
   std::string text;
   for (const Dimension& dimension : *info.shape) {
-    if (!text.empty()) text += ", ";
-    if (dimension.size >= 0) {
+    const bool first = text.empty();
+    if (!first) text += ", ";
+    if (!is_open(dimension, first)) {
       text += std::to_string(dimension.size);
     } else {
       text += dimension.name.empty() ? "?" : printable(dimension.name);

@@ -31,6 +31,10 @@ void flush_output();
 /// Such as "1 node" or "3 nodes".
 std::string counted(std::size_t count, std::string_view noun);
 
+/// Whether the file leaves the size to the caller. A TFLite input's first dimension may always change, but the size
+/// that it has is the one meant.
+bool is_open(const Dimension& dimension, bool first);
+
 /// Such as "[batch, 3, ?, ?]".
 std::string describe_shape(const TensorInfo& info);
 

@@ -133,10 +133,16 @@ def test_a_refusal_comes_without_notes(ulna, flags, says):
     assert says in message and message.count("\n") == 1
 
 
-def test_running_out_of_memory_is_a_message(ulna):
+def test_running_out_of_memory_is_a_message(ulna, save):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))
+
+    if ulna("--version", status=None, preexec_fn=limit_memory).returncode != 0:
+        pytest.skip("a sanitizer's build cannot start with its memory limited")
     nodes = [helper.make_node("Expand", ["x", "size"], ["y"])]
-    huge = model(nodes, [value("x", [1], "float64")], [value("y", [2**36], "float64")], {"size": [2**36]})
-    assert "memory" in ulna.refusal(huge, [np.zeros(1)])
+    huge = model(nodes, [value("x", [1], "float64")], [value("y", [2**30], "float64")], {"size": [2**30]})
+    words = ["run", save("m", huge), "-i", save("x.npy", np.zeros(1)), "--threads", 1]
+    assert "memory" in ulna(*words, status=1, preexec_fn=limit_memory).stderr.rsplit(": ", 1)[1]
 
 
 def test_cache_is_accepted_with_a_note(ulna, save, tmp_path):
