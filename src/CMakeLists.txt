@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 find_package(FlatBuffers REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp graph/*.cpp formats/*.cpp backends/*.cpp passes/*.cpp runtime/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/backends/cpu/kernels/")
 file(GLOB schemas CONFIGURE_DEPENDS formats/*/*.fbs)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -16,8 +17,29 @@ foreach(schema ${schemas})
   list(APPEND sources ${generated}/${stem}_generated.h)
 endforeach()
 
+# The CPU kernels are compiled once for each instruction set, and chosen at run time.
+function(ulna_kernels isa)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" HEADER "SOURCES;FLAGS")
+  add_library(ulna-${isa} OBJECT ${arg_SOURCES})
+  target_include_directories(ulna-${isa} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(ulna-${isa} PRIVATE ULNA_SIMD=${isa} ULNA_SIMD_HEADER="backends/cpu/simd/${arg_HEADER}")
+  target_compile_options(ulna-${isa} PRIVATE -fno-math-errno -falign-loops=32 ${arg_FLAGS})
+  ulna_warnings(ulna-${isa})
+  set(kernel_objects ${kernel_objects} $<TARGET_OBJECTS:ulna-${isa}> PARENT_SCOPE)
+endfunction()
+
+file(GLOB kernels CONFIGURE_DEPENDS backends/cpu/kernels/*.cpp)
+ulna_kernels(portable HEADER portable.hpp SOURCES ${kernels})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mbmi2)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  ulna_kernels(avx2 HEADER avx2.hpp SOURCES ${kernels} FLAGS ${avx2})
+  ulna_kernels(avx512 HEADER avx512.hpp SOURCES ${kernels} FLAGS ${avx512})
+  ulna_kernels(avx512vnni HEADER avx512.hpp SOURCES backends/cpu/kernels/gemm_int.cpp FLAGS ${avx512} -mavx512vnni)
+endif()
+
 # Everything, with its private headers: for the command and the tests.
-add_library(ulna-core STATIC ${sources})
+add_library(ulna-core STATIC ${sources} ${kernel_objects})
 target_include_directories(ulna-core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(ulna-core SYSTEM PUBLIC ${generated})
 target_link_libraries(ulna-core PUBLIC fmt::fmt Threads::Threads)
@@ -25,7 +47,7 @@ set_property(SOURCE runtime/model.cpp PROPERTY COMPILE_DEFINITIONS ULNA_VERSION=
 ulna_warnings(ulna-core)
 
 # The same objects, exporting only the public API.
-add_library(ulna SHARED $<TARGET_OBJECTS:ulna-core>)
+add_library(ulna SHARED $<TARGET_OBJECTS:ulna-core> ${kernel_objects})
 add_library(ulna::ulna ALIAS ulna)
 target_include_directories(ulna PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -90,7 +90,10 @@ class Scheduler {
 
   Stage host_stage(NodeId id) {
     const Node& node = graph_.node(id);
-    Stage stage{.node = id, .inputs = slots_of(node.inputs), .outputs = slots_of(node.outputs)};
+    Stage stage;
+    stage.node = id;
+    stage.inputs = slots_of(node.inputs);
+    stage.outputs = slots_of(node.outputs);
     for (const auto& body : node.bodies) stage.bodies.push_back(make_schedule(body, context_));
     return stage;
   }
@@ -102,7 +105,8 @@ class Scheduler {
   }
 
   Stage planned_stage(std::span<const NodeId> nodes) {
-    Stage stage{.planned = std::make_unique<PlannedStage>()};
+    Stage stage;
+    stage.planned = std::make_unique<PlannedStage>();
     PlannedStage& planned = *stage.planned;
     planned.number = context_.planned_stages++;
     std::unordered_map<ValueId, ValueId> inside;

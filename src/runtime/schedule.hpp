@@ -24,13 +24,13 @@ struct Schedule;
 
 struct Stage {
   /// Null for a stage that is `node`.
-  std::unique_ptr<PlannedStage> planned = {};
+  std::unique_ptr<PlannedStage> planned;
   NodeId node = kNoNode;
-  std::vector<Schedule> bodies = {};
-  std::vector<SlotId> inputs = {};
-  std::vector<SlotId> outputs = {};
+  std::vector<Schedule> bodies;
+  std::vector<SlotId> inputs;
+  std::vector<SlotId> outputs;
   /// The slots that nothing reads after this stage.
-  std::vector<SlotId> last_uses = {};
+  std::vector<SlotId> last_uses;
 };
 
 struct Schedule {

@@ -1,19 +1,47 @@
 #include "backends/cpu/backend.hpp"
 
+#include <unordered_map>
+
+#include "backends/cpu/context.hpp"
+
 namespace ulna::cpu {
 namespace {
 
+constexpr std::array kFamilies = {
+    axis_lowerings,  //
+    conv_lowerings, elementwise_lowerings, matmul_lowerings, movement_lowerings, pool_lowerings, resize_lowerings,
+};
+
 class CpuBackend final : public Backend {
  public:
-  std::string_view name() const override { return "cpu"; }
-  std::string decline(const Graph& /*graph*/, const Node& node) const override {
-    return fmt::format("it has no kernel for {}", node.op.name());
+  explicit CpuBackend(Isa isa) : kernels_(kernels_for(isa)) {
+    for (const auto family : kFamilies) {
+      for (const OpLowering& entry : family()) table_.emplace(entry.kind, entry);
+    }
   }
-  void lower(Lowering& /*lowering*/, std::span<const NodeId> /*run*/) const override {}
+
+  std::string_view name() const override { return "cpu"; }
+
+  std::string decline(const Graph& graph, const Node& node) const override {
+    const auto found = table_.find(node.op.kind());
+    return found != table_.end() ? found->second.decline(graph, node)
+                                 : fmt::format("it has no kernel for {}", node.op.name());
+  }
+
+  void lower(Lowering& lowering, std::span<const NodeId> run) const override {
+    const Context context{lowering, kernels_};
+    for (const NodeId id : run) {
+      if (lowering.is_open(id)) table_.at(lowering.node(id).op.kind()).lower(context, id);
+    }
+  }
+
+ private:
+  KernelSet kernels_;
+  std::unordered_map<const OpKind*, OpLowering> table_;
 };
 
 }  // namespace
 
-std::unique_ptr<const Backend> make_backend(Isa /*isa*/) { return std::make_unique<const CpuBackend>(); }
+std::unique_ptr<const Backend> make_backend(Isa isa) { return std::make_unique<const CpuBackend>(isa); }
 
 }  // namespace ulna::cpu

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/cpu/kernels/kernel_set.hpp"
+
 namespace ulna::cpu {
 
 /// The instruction sets that kernels are compiled for, the slowest first.
@@ -16,5 +18,8 @@ std::vector<Isa> available_isas();
 
 /// The fastest available one that the environment variable ULNA_ISA allows.
 Isa chosen_isa();
+
+/// `isa` must be available.
+KernelSet kernels_for(Isa isa);
 
 }  // namespace ulna::cpu

@@ -58,6 +58,10 @@ SharedBytes map_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::initializer_list<std::span<const std::byte>> parts) {
+  // Renaming would replace a device or a pipe, not write to it.
+  if (struct stat status{}; stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    fail("cannot write {}: it is not a regular file", quote(path));
+  }
   static std::atomic<unsigned> serial{0};
   const std::string temporary = fmt::format("{}.{}-{}.part", path, getpid(), serial++);
   const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));

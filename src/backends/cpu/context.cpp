@@ -1,0 +1,36 @@
+#include "backends/cpu/context.hpp"
+
+namespace ulna::cpu {
+
+std::string no_kernel_for_types(const Graph& graph, const Node& node) {
+  std::string types;
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] == kNoValue || node.op.is_shape_operand(i)) continue;
+    types += (types.empty() ? "" : ", ") + to_string(TensorType(graph.type(node.inputs[i]).element()));
+  }
+  return fmt::format("it has no kernel for this {} from {} to {}", node.op.name(), types,
+                     TensorType(graph.type(node.outputs[0]).element()));
+}
+
+std::string decline_unless_floats_or_bytes(const Graph& graph, const Node& node) {
+  const TensorType& x = graph.type(node.inputs[0]);
+  const TensorType& y = graph.type(node.outputs[0]);
+  return (x.is_float32() && y.is_float32()) || (is_bytes(x) && is_bytes(y)) ? "" : no_kernel_for_types(graph, node);
+}
+
+ByteForm byte_form(const Element& element) {
+  if (!element.quant) return {};
+  return {element.dtype == DType::Int8, element.quant->zero_point(), element.quant->scale()};
+}
+
+OutputForm output_form(const Element& element, Interval clamp, Arithmetic arithmetic) {
+  if (!element.quant) return {clamp.lo, clamp.hi};
+  const std::int32_t zero_point = element.quant->zero_point();
+  const auto steps = [&](float real) {
+    return static_cast<float>(quantize(real, element.quant->scale(), zero_point, element.dtype, arithmetic) -
+                              zero_point);
+  };
+  return {steps(clamp.apply(clamp.lo)), steps(clamp.hi), zero_point};
+}
+
+}  // namespace ulna::cpu

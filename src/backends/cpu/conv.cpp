@@ -1,0 +1,113 @@
+#include <numeric>
+
+#include "backends/cpu/depthwise.hpp"
+#include "backends/cpu/gemm.hpp"
+
+namespace ulna::cpu {
+namespace {
+
+constexpr int kMostAxes = 3;
+
+Product product_of(NodeId id, const ConvGeometry& g) {
+  const WindowGeometry& w = g.window;
+  Product product{.node = id,
+                  .images = g.batch,
+                  .groups = g.groups,
+                  .in_channels = g.in_channels,
+                  .out_channels = g.out_channels,
+                  .y_image_rows = element_count(w.output),
+                  .matrices = g.groups,
+                  .matrix_step = g.group_stride,
+                  .out_step = g.out_stride,
+                  .in_step = g.in_stride};
+  const Ints y_steps = strides_of(w.output);
+  const Ints tap_steps = strides_of(w.kernel);
+  for (int i = 0; i < w.rank(); ++i) {
+    product.axes[kMostAxes - w.rank() + i] = {w.input[i],
+                                              w.output[i],
+                                              w.kernel[i],
+                                              w.strides[i],
+                                              w.kernel[i] > 1 ? w.dilations[i] : 1,
+                                              w.before[i],
+                                              y_steps[i],
+                                              tap_steps[i] * g.tap_stride};
+  }
+  return product;
+}
+
+/// Where every output pixel reads just the input pixel at its own place, all are one row, which can be cut anywhere.
+void flatten_if_pointwise(Product& product) {
+  const auto is_plain = [](const ProductAxis& a) { return a.kernel == 1 && a.stride == 1 && a.input == a.output; };
+  if (!std::ranges::all_of(product.axes, is_plain)) return;
+  const Index pixels = product.pixels();
+  product.images = 1;
+  product.axes = {ProductAxis{}, ProductAxis{}, ProductAxis{.input = pixels, .output = pixels, .y_step = 1}};
+}
+
+void lower_conv(const Context& context, NodeId id) {
+  const Conv& conv = *context.node(id).op.as<Conv>();
+  Product product = product_of(id, conv.geometry(context.operands(id)));
+  if (suits_depthwise(context, product)) return lower_depthwise(context, product, conv.clamp);
+  flatten_if_pointwise(product);
+  ProductEnd end(context, id, conv.clamp, /*takes_residual=*/true);
+  Step step = end.start_step("gemm");
+  Gemm gemm(context, std::move(product), std::move(end));
+  gemm.describe(step);
+  step.kernel = make_kernel(std::move(gemm));
+  context.lowering.add(std::move(step));
+}
+
+/// The outputs of a transposed convolution at `phase`, `phase + stride`, ... are an ordinary convolution with some of
+/// the taps, in reverse. Narrows one axis of `product` to those.
+void select_phase(Product& product, int i, Index phase) {
+  const ProductAxis whole = product.axes[i];
+  ProductAxis& axis = product.axes[i];
+  const Index tap_step = whole.stride / std::gcd(whole.stride, whole.dilation);
+  const auto lands = [&](Index tap) { return (phase + whole.before - tap * whole.dilation) % whole.stride == 0; };
+  Index last = whole.kernel - 1;
+  while (last >= 0 && !lands(last)) --last;
+  axis.output = ceil_div(whole.output - phase, whole.stride);
+  axis.kernel = last < 0 ? 0 : last / tap_step + 1;
+  axis.stride = 1;
+  axis.dilation = axis.kernel > 1 ? whole.dilation * tap_step / whole.stride : 1;
+  axis.before = last < 0 ? 0 : (last * whole.dilation - phase - whole.before) / whole.stride;
+  axis.y_step = whole.y_step * whole.stride;
+  axis.weight_step = -whole.weight_step * tap_step;
+  product.y_first_row += phase * whole.y_step;
+  product.first_weight += std::max<Index>(last, 0) * whole.weight_step;
+}
+
+void lower_conv_transpose(const Context& context, NodeId id) {
+  const ConvTranspose& conv = *context.node(id).op.as<ConvTranspose>();
+  const Product whole = product_of(id, conv.geometry(context.operands(id)));
+  const ProductEnd end(context, id, conv.clamp, /*takes_residual=*/true);
+  Step step = end.start_step("gemm by phases");
+  Shape phases;
+  for (const ProductAxis& axis : whole.axes) phases.push_back(std::min(axis.stride, axis.output));
+  std::vector<Gemm> gemms;
+  Ints phase = Ints::filled(kMostAxes, 0);
+  do {
+    Product product = whole;
+    for (int i = 0; i < kMostAxes; ++i) select_phase(product, i, phase[i]);
+    gemms.emplace_back(context, std::move(product), end).describe(step);
+  } while (next_position(phase, phases));
+  step.kernel = make_kernel([gemms = std::move(gemms)](const Frame& frame) {
+    for (const Gemm& gemm : gemms) gemm(frame);
+  });
+  context.lowering.add(std::move(step));
+}
+
+std::string decline(const Graph& graph, const Node& node) {
+  const TensorType& weights = graph.type(node.inputs[1]);
+  if (!weights.ranked || weights.rank() > kMostAxes + 2)
+    return fmt::format("it convolves along at most {} axes", kMostAxes);
+  return decline_product(graph, node);
+}
+
+}  // namespace
+
+std::vector<OpLowering> conv_lowerings() {
+  return {{&kKindOf<Conv>, decline, lower_conv}, {&kKindOf<ConvTranspose>, decline, lower_conv_transpose}};
+}
+
+}  // namespace ulna::cpu

@@ -1,0 +1,243 @@
+#include "backends/cpu/gemm.hpp"
+
+#include <cstdlib>
+#include <utility>
+
+namespace ulna::cpu {
+namespace {
+
+Index tune(const char* name, Index value) {
+  const char* s = std::getenv(name);
+  return s ? std::atol(s) : value;
+}
+
+/// A block's input should stay in the L2 cache while the panels pass over it.
+const Index kBlockBytes = tune("T_BB", 128) << 10;
+/// With fewer pixels to a block, reading the weights from memory takes longer than multiplying by them.
+const Index kFewestPixels = tune("T_FP", 48);
+/// Weights up to this size stay in the L2 cache from block to block, so blocks can be small enough for L1.
+const Index kResidentWeightBytes = tune("T_RW", 128) << 10;
+const Index kSmallBlockPixels = tune("T_SP", 48);
+/// Integer sums are scaled to bytes so many columns at a time: a cache line of output.
+constexpr Index kSumColumns = 64;
+constexpr Index kSumStride = 2 * kSumColumns;
+
+/// The `part`-th of `parts` nearly equal shares of `count` starts here.
+Index share(Index count, Index part, Index parts) { return count * part / parts; }
+
+}  // namespace
+
+Gemm::Gemm(const Context& context, Product product, ProductEnd end)
+    : kernels_(context.kernels),
+      product_(std::move(product)),
+      end_(std::move(end)),
+      layout_(product_, kernels_, context.type(end_.x), context.type(context.node(product_.node).inputs[1])),
+      weights_(context.node(product_.node).inputs[1]),
+      bias_(context.node(product_.node).input(2)),
+      packed_(packed_constant(context, product_, layout_)),
+      on_bytes_(end_.scales != nullptr),
+      stages_(on_bytes_ || product_.taps() != 1 || std::ranges::any_of(product_.axes, &ProductAxis::is_padded)),
+      stager_{.convert = kernels_.unary.clamp} {
+  if (on_bytes_) {
+    const ByteForm form = byte_form(context.type(end_.x));
+    const int fill = kernels_.dot_depth == 4 ? form.zero_point + (form.is_signed ? 128 : 0) : 0;
+    stager_ = {kernels_.bytes_to_dot, form, 1, 4 / kernels_.dot_depth, fill};
+  }
+  choose_blocks(context.lowering.threads());
+  lay_out_scratch();
+}
+
+void Gemm::choose_blocks(int threads) {
+  const auto& [d, h, w] = product_.axes;
+  const Index planes = product_.images * product_.groups * d.output;
+  const Index plane_pixels = h.output * w.output;
+  const Index pixel_bytes =
+      product_.in_channels * stager_.to_width * std::min(h.stride, h.kernel) * std::min(w.stride, w.kernel);
+  const bool resident = layout_.matrix_bytes() <= kResidentWeightBytes;
+  Index pixels = resident ? kSmallBlockPixels : std::max(kFewestPixels, kBlockBytes / std::max<Index>(1, pixel_bytes));
+  // A window's rows are staged for each block, so a block should have a few of its own.
+  if (h.kernel > 1) pixels = std::max(pixels, std::min(4 * w.output, kBlockBytes / std::max<Index>(1, pixel_bytes)));
+
+  const Index tasks = std::min<Index>(Index{4} * threads, product_.multiplications() / kMultiplicationsPerTask);
+  is_serial_ = threads == 1 || tasks < 2;
+  Index blocks = ceil_div(plane_pixels, pixels);
+  if (!is_serial_) {
+    // Threads share the smaller of the input and the weights, and each reads its own part of the larger.
+    if (layout_.matrix_bytes() > plane_pixels * pixel_bytes && planes < tasks)
+      splits_ = std::min<Index>(threads, layout_.panels());
+    const Index most_blocks = std::max<Index>(1, plane_pixels / (resident ? 12 : kFewestPixels));
+    blocks = std::max(blocks, std::min(ceil_div(tasks, planes * splits_), most_blocks));
+    const Index wanted = ceil_div(stages_ ? threads : tasks, planes * blocks);
+    if (wanted > splits_) splits_ = std::min(round_up(wanted, splits_), layout_.panels());
+    if (planes * splits_ % threads != 0 && blocks > 1) blocks = std::min(round_up(blocks, threads), plane_pixels);
+  }
+  // Rows of y must be evenly spaced in a block.
+  row_blocks_ = h.y_step == w.output * w.y_step ? std::min(blocks, h.output) : h.output;
+  column_blocks_ = row_blocks_ < h.output ? 1 : std::clamp<Index>(blocks / h.output, 1, w.output);
+  blocks_ = planes * row_blocks_ * column_blocks_;
+}
+
+void Gemm::lay_out_scratch() {
+  const auto& [d, h, w] = product_.axes;
+  const std::array<Index, 3> most = {1, ceil_div(h.output, row_blocks_), ceil_div(w.output, column_blocks_)};
+  for (int i = 0; i < 3; ++i) {
+    const ProductAxis& axis = product_.axes[i];
+    sample_[i] = axis.kernel == 1 ? axis.stride : 1;
+    staged_[i] = axis.kernel == 1 ? most[i] : std::max<Index>(1, axis.span(most[i]));
+  }
+  sample_[0] = d.dilation;
+  staged_[0] = d.kernel;
+  const Index pixel_bytes = product_.in_channels * stager_.to_width;
+  const Index runs_across = w.dilation == 1 ? 1 : w.kernel;
+  for (Index run = 0; run < layout_.runs(); ++run) {
+    const Index row = run / runs_across / h.kernel * staged_[1] + run / runs_across % h.kernel * h.dilation;
+    run_offsets_.push_back((row * staged_[2] + run % runs_across * w.dilation) * pixel_bytes);
+  }
+  const Index pixels = most[1] * most[2];
+  // The last word of a run may reach past it, into what zero weights ignore.
+  const Index staged_bytes = stages_ ? element_count({staged_[0], staged_[1], staged_[2], pixel_bytes}) + 4 : 0;
+  staged_at_ = round_up(pixels * Index{sizeof(Index)}, kAlignment);
+  sums_at_ = staged_at_ + round_up(staged_bytes, kAlignment);
+  row_sums_at_ = sums_at_ + (on_bytes_ ? pixels * kSumStride * 4 : 0);
+  scratch_bytes_ = row_sums_at_ + (layout_.needs_row_sums() ? (pixels + kernels_.lanes) * 4 : 0);
+}
+
+void Gemm::describe(Step& step) const {
+  step.reads.push_back({bias_});
+  step.thread_scratch = std::max(step.thread_scratch, scratch_bytes_);
+  if (packed_ != nullptr) return;
+  step.reads.push_back({.value = weights_, .any_alignment = true});
+  step.shared_scratch = std::max(step.shared_scratch, checked_mul(product_.matrices, layout_.matrix_bytes()));
+}
+
+Gemm::Block Gemm::block_of(Index index) const {
+  const auto& [d, h, w] = product_.axes;
+  const auto take = [&index](Index count) { return count == 1 ? 0 : std::exchange(index, index / count) % count; };
+  const Index group = take(product_.groups);
+  const Index across = take(column_blocks_);
+  const Index down = take(row_blocks_);
+  const Index plane = take(d.output);
+  const Index row = share(h.output, down, row_blocks_);
+  const Index column = share(w.output, across, column_blocks_);
+  return {index,
+          group,
+          {plane, row, column},
+          share(h.output, down + 1, row_blocks_) - row,
+          share(w.output, across + 1, column_blocks_) - column};
+}
+
+void Gemm::point_at_input(const Block& block, const std::byte* x, Index x_stride, std::byte* scratch,
+                          GemmArgs& args) const {
+  const auto& [d, h, w] = product_.axes;
+  const Index image = product_.pairs.empty() ? block.image : product_.pairs[block.image].image;
+  const Index pixel_bytes = x_stride * stager_.from_width;
+  x += image * product_.x_image_rows() * pixel_bytes + block.group * product_.in_channels * stager_.from_width;
+  std::array<Index, 3> first{};
+  for (int i = 0; i < 3; ++i) first[i] = block.first[i] * product_.axes[i].stride - product_.axes[i].before;
+  Index down = h.stride * w.input * pixel_bytes;
+  Index across = w.stride * pixel_bytes;
+  if (stages_) {
+    const Index staged_pixel = product_.in_channels * stager_.to_width;
+    const Index rows = h.kernel == 1 ? block.rows : h.span(block.rows);
+    const Index columns = w.kernel == 1 ? block.columns : w.span(block.columns);
+    for (Index plane = 0; plane < staged_[0] && layout_.runs() > 0; ++plane) {
+      for (Index row = 0; row < rows; ++row) {
+        const Index z = first[0] + plane * sample_[0];
+        const Index y = first[1] + row * sample_[1];
+        const bool inside = z >= 0 && z < d.input && y >= 0 && y < h.input;
+        stager_.stage({inside ? x + (z * h.input + y) * w.input * pixel_bytes : nullptr, x_stride, w.input, first[2],
+                       sample_[2], columns, product_.in_channels},
+                      scratch + staged_at_ + (plane * staged_[1] + row) * staged_[2] * staged_pixel,
+                      product_.in_channels);
+      }
+    }
+    args.x = scratch + staged_at_;
+    down = h.stride / sample_[1] * staged_[2] * staged_pixel;
+    across = w.stride / sample_[2] * staged_pixel;
+  } else {
+    args.x = x + ((first[0] * h.input + first[1]) * w.input + first[2]) * pixel_bytes;
+  }
+  auto* offsets = reinterpret_cast<Index*>(scratch);
+  args.row_offsets = offsets;
+  args.rows = block.rows * block.columns;
+  for (Index row = 0; row < block.rows; ++row) {
+    for (Index column = 0; column < block.columns; ++column) *offsets++ = row * down + column * across;
+  }
+}
+
+void Gemm::multiply(const Frame& frame, const Block& block, Index split, const std::byte* matrix, std::byte* scratch,
+                    GemmArgs& args) const {
+  const auto& [d, h, w] = product_.axes;
+  const Index first_panel = share(layout_.panels(), split, splits_);
+  const Index last_panel = share(layout_.panels(), split + 1, splits_);
+  const Index group_column = block.group * product_.out_channels;
+  const Index y_row = product_.y_first_row + block.image * product_.y_image_rows + block.first[0] * d.y_step +
+                      block.first[1] * h.y_step + block.first[2] * w.y_step;
+  const ValueId y = end_.chain.output();
+  const Index y_stride = product_.y_is_dense ? product_.out_channels : frame.row_stride(y);
+  const GemmFamily& family = on_bytes_ ? kernels_.gemm_int : kernels_.gemm_float;
+  auto* sums = reinterpret_cast<std::int32_t*>(scratch + sums_at_);
+  if (layout_.needs_row_sums()) {
+    // Each row's vector holds its sum in every lane, and the next row's overwrites all but the first.
+    GemmArgs ones = args;
+    ones.weights = matrix + layout_.offset(layout_.panels());
+    ones.columns = kernels_.lanes;
+    ones.y = scratch + row_sums_at_;
+    ones.y_stride = 1;
+    family.panel[0](ones);
+    args.row_sums = static_cast<const std::int32_t*>(ones.y);
+  }
+  args.y_stride = on_bytes_ ? kSumStride : y_stride * w.y_step;
+  args.residual_stride = frame.row_stride(end_.residual) * w.y_step;
+  // The columns from here on are still sums.
+  Index pending = group_column + layout_.first_column(first_panel);
+  for (Index panel = first_panel; panel < last_panel; ++panel) {
+    const Index column = group_column + layout_.first_column(panel);
+    const Index end = group_column + layout_.first_column(panel + 1);
+    const Index next = panel + 1 < last_panel ? panel + 1 : first_panel;
+    args.weights = matrix + layout_.offset(panel);
+    args.prefetch = matrix + layout_.offset(next);
+    args.prefetch_bytes = layout_.offset(next + 1) - layout_.offset(next);
+    args.columns = end - column;
+    if (bias_ != kNoValue) args.bias = frame.read(bias_) + column * 4;
+    if (end_.residual != kNoValue)
+      args.residual = frame.read<float>(end_.residual) + y_row * frame.row_stride(end_.residual) + column;
+    args.y =
+        on_bytes_ ? static_cast<void*>(sums + column - pending) : frame.write<float>(y) + y_row * y_stride + column;
+    family.panel[layout_.vectors(panel) - 1](args);
+    if (!on_bytes_ || (end - pending < kSumColumns && panel + 1 < last_panel)) continue;
+    kernels_.scale_ints_to_bytes({.rows = args.rows,
+                                  .columns = end - pending,
+                                  .a = {sums, kSumStride},
+                                  .b = {end_.scales + pending},
+                                  .y = frame.write(y) + y_row * y_stride + pending,
+                                  .y_stride = y_stride * w.y_step,
+                                  .output = end_.output});
+    pending = end;
+  }
+  const Index first_column = layout_.first_column(first_panel);
+  end_.chain.run(frame, {y_row, args.rows, group_column + first_column, layout_.first_column(last_panel) - first_column,
+                         w.y_step});
+}
+
+void Gemm::run(const Frame& frame, const std::byte* x, Index x_stride) const {
+  const Team alone;
+  const Team& team = is_serial_ ? alone : frame.team();
+  if (packed_ == nullptr) layout_.pack(product_, frame.read(weights_), frame.shared_scratch(), team);
+  const std::byte* packed = packed_ != nullptr ? packed_ : frame.shared_scratch();
+  team.run(splits_ * blocks_, [&](Index task, int thread) {
+    const Block block = block_of(task % blocks_);
+    std::byte* scratch = frame.thread_scratch(thread);
+    GemmArgs args{};
+    args.run_offsets = run_offsets_.data();
+    args.runs = layout_.runs();
+    args.depth = layout_.depth();
+    args.output = end_.output;
+    args.x_zero_point = stager_.fill;
+    point_at_input(block, x, x_stride, scratch, args);
+    const Index matrix = product_.pairs.empty() ? block.group : product_.pairs[block.image].matrix;
+    multiply(frame, block, task / blocks_, packed + matrix * layout_.matrix_bytes(), scratch, args);
+  });
+}
+
+}  // namespace ulna::cpu

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "backends/cpu/panels.hpp"
+
+namespace ulna::cpu {
+
+/// Computes a Product with the GEMM tiles. A task is a block of output pixels and a range of panels. Where the input
+/// needs padding or another type, the task first stages the part that it reads.
+class Gemm {
+ public:
+  Gemm(const Context& context, Product product, ProductEnd end);
+
+  /// Adds the accesses of the weights and the bias, and raises the scratch sizes.
+  void describe(Step& step) const;
+  /// `x` and its row stride are the input's, or those of a copy.
+  void run(const Frame& frame, const std::byte* x, Index x_stride) const;
+  void operator()(const Frame& frame) const { run(frame, frame.read(end_.x), frame.row_stride(end_.x)); }
+
+ private:
+  /// Whole rows of one plane of the output, or a part of one row.
+  struct Block {
+    Index image;
+    Index group;
+    std::array<Index, 3> first;
+    Index rows;
+    Index columns;
+  };
+  void choose_blocks(int threads);
+  void lay_out_scratch();
+  Block block_of(Index index) const;
+  void point_at_input(const Block& block, const std::byte* x, Index x_stride, std::byte* scratch, GemmArgs& args) const;
+  void multiply(const Frame& frame, const Block& block, Index split, const std::byte* matrix, std::byte* scratch,
+                GemmArgs& args) const;
+
+  const KernelSet& kernels_;
+  Product product_;
+  ProductEnd end_;
+  PanelLayout layout_;
+  ValueId weights_;
+  ValueId bias_;
+  /// Null if the weights are packed at each run.
+  const std::byte* packed_;
+  bool on_bytes_;
+
+  bool stages_;
+  RowStager stager_;
+  /// By axis: the step at which inputs are staged, and how many are at the most. A kernel of 1 skips those that its
+  /// stride does.
+  std::array<Index, 3> sample_{};
+  std::array<Index, 3> staged_{};
+  std::vector<Index> run_offsets_;
+
+  Index row_blocks_ = 1;
+  Index column_blocks_ = 1;
+  Index blocks_ = 0;
+  /// How many ranges the panels are cut into.
+  Index splits_ = 1;
+  bool is_serial_ = false;
+
+  /// Offsets in a thread's scratch, which starts with the row offsets.
+  Index staged_at_ = 0;
+  Index sums_at_ = 0;
+  Index row_sums_at_ = 0;
+  Index scratch_bytes_ = 0;
+};
+
+}  // namespace ulna::cpu

@@ -1,0 +1,80 @@
+#include "backends/cpu/kernels/binary_functions.hpp"
+#include "backends/cpu/kernels/families.hpp"
+#include "backends/cpu/simd/math.hpp"
+
+namespace ulna::cpu::ULNA_SIMD {
+namespace {
+
+struct Parameters {
+  F32 alpha;
+  F32 beta;
+  F32 lo;
+  F32 hi;
+};
+
+/// Makes a kernel of a lambda that takes x and the parameters.
+template <class Function>
+MapKernel unary(Function /*stateless*/) {
+  return [](const MapArgs& args) __attribute__((flatten)) {
+    const Parameters p{splat(args.alpha), splat(args.beta), splat(args.output.lo), splat(args.output.hi)};
+    for (Index row = 0; row < args.rows; ++row) {
+      const float* x = static_cast<const float*>(args.a.data) + row * args.a.stride;
+      float* y = static_cast<float*>(args.y) + row * args.y_stride;
+      for_each_vector(0, args.columns,
+                      [&](Index at, auto lanes) { lanes.store(y + at, Function{}(lanes.load(x + at), p)); });
+    }
+  };
+}
+
+template <BinaryFunction kFunction>
+struct BinaryLoop {
+  static __attribute__((flatten)) void run(const MapArgs& args) {
+    const F32 lo = splat(args.output.lo);
+    const F32 hi = splat(args.output.hi);
+    for (Index row = 0; row < args.rows; ++row) {
+      const SourceRow<float> a(args.a, row);
+      const SourceRow<float> b(args.b, row);
+      float* y = static_cast<float*>(args.y) + row * args.y_stride;
+      for_each_vector(0, args.columns, [&](Index at, auto lanes) {
+        lanes.store(y + at, clamp(kFunction(lanes.load(a.at(at)), lanes.load(b.at(at))), lo, hi));
+      });
+    }
+  }
+};
+
+ULNA_INLINE F32 floor(F32 x) { return round(x) > x ? round(x) - 1 : round(x); }
+ULNA_INLINE F32 unit_clamp(F32 x) { return clamp(x, F32{}, splat(1.F)); }
+
+}  // namespace
+
+void add_elementwise_kernels(KernelSet& set) {
+  using P = const Parameters&;
+  set.binary = binary_kernels<BinaryLoop>();
+  set.unary = {
+      .clamp = unary([](F32 x, P p) { return clamp(x, p.lo, p.hi); }),
+      .abs = unary([](F32 x, P) { return abs(x); }),
+      .neg = unary([](F32 x, P) { return -x; }),
+      .square = unary([](F32 x, P) { return x * x; }),
+      .sqrt = unary([](F32 x, P) { return sqrt(x); }),
+      .rsqrt = unary([](F32 x, P) { return 1 / sqrt(x); }),
+      .reciprocal = unary([](F32 x, P) { return 1 / x; }),
+      .floor = unary([](F32 x, P) { return floor(x); }),
+      .ceil = unary([](F32 x, P) { return -floor(-x); }),
+      .round = unary([](F32 x, P) { return round(x); }),
+      .exp = unary([](F32 x, P) { return exp(x); }),
+      .log = unary([](F32 x, P) { return log(x); }),
+      .tanh = unary([](F32 x, P) { return tanh(x); }),
+      .erf = unary([](F32 x, P) { return erf(x); }),
+      .sigmoid = unary([](F32 x, P) { return sigmoid(x); }),
+      .silu = unary([](F32 x, P) { return x * sigmoid(x); }),
+      .hard_sigmoid = unary([](F32 x, P p) { return unit_clamp(mul_add(x, p.alpha, p.beta)); }),
+      .hard_swish = unary([](F32 x, P) { return x * unit_clamp(mul_add(x, splat(1 / 6.F), splat(0.5F))); }),
+      .leaky_relu = unary([](F32 x, P p) { return prelu_of(x, p.alpha); }),
+      .elu = unary([](F32 x, P p) { return x < 0 ? p.alpha * expm1_of_negative(x) : x; }),
+      .softplus = unary([](F32 x, P) { return softplus(x); }),
+      .gelu = unary([](F32 x, P) { return gelu(x); }),
+      .gelu_tanh = unary([](F32 x, P) { return gelu_tanh(x); }),
+  };
+}
+
+}  // namespace ulna::cpu::ULNA_SIMD

@@ -1,0 +1,18 @@
+#include "backends/cpu/kernels/families.hpp"
+
+#include "backends/cpu/simd/vector.hpp"
+
+namespace ulna::cpu::ULNA_SIMD {
+
+void add_all_kernels(KernelSet& set) {
+  set.lanes = kLanes;
+  add_axis_kernels(set);
+  add_blend_kernels(set);
+  add_depthwise_kernels(set);
+  add_elementwise_kernels(set);
+  add_float_gemm_kernels(set);
+  add_int_gemm_kernels(set);
+  add_quantized_kernels(set);
+}
+
+}  // namespace ulna::cpu::ULNA_SIMD

@@ -1,0 +1,18 @@
+// Each file in this folder adds its kernels to a set.
+#pragma once
+
+#include "backends/cpu/kernels/kernel_set.hpp"
+
+namespace ulna::cpu::ULNA_SIMD {
+
+void add_axis_kernels(KernelSet& set);
+void add_blend_kernels(KernelSet& set);
+void add_depthwise_kernels(KernelSet& set);
+void add_elementwise_kernels(KernelSet& set);
+void add_float_gemm_kernels(KernelSet& set);
+void add_int_gemm_kernels(KernelSet& set);
+void add_quantized_kernels(KernelSet& set);
+
+void add_all_kernels(KernelSet& set);
+
+}  // namespace ulna::cpu::ULNA_SIMD

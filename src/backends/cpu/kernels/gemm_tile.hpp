@@ -1,0 +1,124 @@
+// The one tile behind convolution, dense layers and matrix products, for floats and for integers.
+//
+// A Product gives: the vector type V and its scalar Word; kTileRows; kHeadRows; multiply_add(x, w, sum);
+// start(args, column, bias), the first sums of a vector of columns; and finish(args, row, sums), which stores a tile.
+#pragma once
+
+#include "backends/cpu/simd/vector.hpp"
+
+namespace ulna::cpu::ULNA_SIMD {
+
+/// Where a run of tiles has got to.
+struct TileCursor {
+  Index row;
+  const std::byte* prefetch;
+  Index prefetch_step;
+};
+
+template <class Product, int kRows, int kVectors>
+ULNA_INLINE void accumulate(const GemmArgs& args, TileCursor& cursor, typename Product::V (&sums)[kRows][kVectors]) {
+  using V = typename Product::V;
+  const std::byte* w = args.weights + Index{Product::kHeadRows} * kVectors * kVectorBytes;
+  const Index bytes = 4 * args.depth;
+  for (Index run = 0; run < args.runs; ++run) {
+    // Rows point at their run's end, so that one register counts up to 0 for all of them.
+    const std::byte* x[kRows];
+    const std::byte* const end = args.x + args.run_offsets[run] + bytes;
+    ULNA_UNROLL
+    for (int row = 0; row < kRows; ++row) x[row] = end + args.row_offsets[cursor.row + row];
+    Index k = -bytes;
+    do {
+      V weights[kVectors];
+      ULNA_UNROLL
+      for (int v = 0; v < kVectors; ++v, w += kVectorBytes) weights[v] = load<V>(w);
+      __builtin_prefetch(cursor.prefetch, 0, 2);
+      cursor.prefetch += cursor.prefetch_step;
+      ULNA_UNROLL
+      for (int row = 0; row < kRows; ++row) {
+        const V input = splat(load<typename Product::Word>(x[row] + k));
+        ULNA_UNROLL
+        for (int v = 0; v < kVectors; ++v) sums[row][v] = Product::multiply_add(input, weights[v], sums[row][v]);
+      }
+    } while ((k += 4) != 0);
+  }
+}
+
+/// Computes `count` tiles of kRows x kVectors vectors, one below the other.
+template <class Product, int kRows, int kVectors>
+__attribute__((noinline)) void gemm_tiles(const GemmArgs& args, const typename Product::V* first_sums, Index count,
+                                          TileCursor& shared_cursor) {
+  using V = typename Product::V;
+  TileCursor cursor = shared_cursor;
+  for (; count > 0; --count, cursor.row += kRows) {
+    V sums[kRows][kVectors];
+    ULNA_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      ULNA_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[row][v] = first_sums[v];
+    }
+    accumulate<Product>(args, cursor, sums);
+    Product::finish(args, cursor.row, sums);
+  }
+  shared_cursor = cursor;
+}
+
+/// Calls `visit(row, v, lanes)` for each vector of a tile.
+template <int kRows, int kVectors, class Visit>
+ULNA_INLINE void for_each_in_tile(Index columns, const Visit& visit) {
+  const auto visit_all = [&](auto last) __attribute__((always_inline)) {
+    ULNA_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      ULNA_UNROLL
+      for (int v = 0; v < kVectors - 1; ++v) visit(row, v, Whole{});
+      visit(row, kVectors - 1, last);
+    }
+  };
+  if (columns == Index{kVectors} * kLanes) {
+    visit_all(Whole{});
+  } else {
+    visit_all(Part{static_cast<int>(columns % kLanes)});
+  }
+}
+
+template <class Product, int kVectors, int kRows = Product::kTileRows[kVectors - 1]>
+void gemm_tiles_of(Index rows, const GemmArgs& args, const typename Product::V* first_sums, Index count,
+                   TileCursor& cursor) {
+  if (rows == kRows) {
+    gemm_tiles<Product, kRows, kVectors>(args, first_sums, count, cursor);
+  } else if constexpr (kRows > 1) {
+    gemm_tiles_of<Product, kVectors, kRows - 1>(rows, args, first_sums, count, cursor);
+  }
+}
+
+template <class Product, int kVectors>
+void gemm_panel(const GemmArgs& args) {
+  using V = typename Product::V;
+  V first_sums[kVectors];
+  for_each_vector(0, args.columns, [&](Index at, auto lanes) {
+    const V bias = args.bias != nullptr ? V(lanes.load(static_cast<const float*>(args.bias) + at)) : V{};
+    first_sums[at / kLanes] = Product::start(args, at, bias);
+  });
+  // Tiles differ by one row at the most: a last tile of one or two rows would wait on its own sums.
+  constexpr int kMostRows = Product::kTileRows[kVectors - 1];
+  const Index tiles = (args.rows + kMostRows - 1) / kMostRows;
+  const Index rows = args.rows / tiles;
+  const Index taller = args.rows % tiles;
+  const Index steps = tiles * args.runs * args.depth;
+  TileCursor cursor{0, args.prefetch != nullptr ? args.prefetch : args.weights,
+                    steps > 0 ? least(64, (args.prefetch_bytes + steps - 1) / steps) : 0};
+  if (taller > 0) gemm_tiles_of<Product, kVectors>(rows + 1, args, first_sums, taller, cursor);
+  gemm_tiles_of<Product, kVectors>(rows, args, first_sums, tiles - taller, cursor);
+}
+
+template <class Product, int kVectors>
+void add_panels(GemmFamily& family) {
+  if constexpr (kVectors > 0) {
+    add_panels<Product, kVectors - 1>(family);
+    family.panel[kVectors - 1] = gemm_panel<Product, kVectors>;
+    family.widest = kVectors;
+    family.best = kTileVectors;
+    family.rows = Product::kTileRows[kTileVectors - 1];
+  }
+}
+
+}  // namespace ulna::cpu::ULNA_SIMD

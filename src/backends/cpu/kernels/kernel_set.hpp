@@ -1,0 +1,204 @@
+// The kernels of one instruction set, and their arguments. Plain data only: see simd/vector.hpp.
+// Strides count elements. No kernel touches a byte outside what its arguments describe.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ulna::cpu {
+
+using Index = std::int64_t;
+
+/// How quantised bytes are read: real = scale * (stored - zero_point).
+struct ByteForm {
+  bool is_signed = false;
+  std::int32_t zero_point = 0;
+  float scale = 1;
+};
+
+/// How a result is stored. Floats are clamped. For bytes the bounds are whole steps, counted from the zero point.
+struct OutputForm {
+  float lo = -__builtin_inff();
+  float hi = __builtin_inff();
+  std::int32_t zero_point = 0;
+};
+
+/// One panel of a matrix product: y[row, column] = bias + the sum, over runs and their words, of input times weight.
+/// A word is 32 bits: one float, or as many integers as `KernelSet::dot_depth`. A dense layer has one run; a
+/// convolution has one for each stretch of its window that is contiguous in the input.
+struct GemmArgs {
+  const std::byte* x;
+  /// In bytes. A row's run starts at x + row_offsets[row] + run_offsets[run].
+  const Index* row_offsets;
+  Index rows;
+  const Index* run_offsets;
+  Index runs;
+  /// Words in a run.
+  Index depth;
+  /// In reading order: the panel's vectors for each word. An integer panel starts with two more such rows: each
+  /// column's sum of (weight - zero point), and its zero point.
+  const std::byte* weights;
+  /// At most the panel's width, and more than one vector less.
+  Index columns;
+  /// Floats or int32, like y. May be null.
+  const void* bias;
+  void* y;
+  Index y_stride;
+
+  // For floats: y = clamp(sum + residual). The residual may be null, or y itself.
+  const float* residual = nullptr;
+  Index residual_stride = 0;
+  OutputForm output = {};
+
+  // For integers, where the inputs still hold their zero points.
+  std::int32_t x_zero_point = 0;
+  /// Each row's sum of (input - zero point). Null if the weights' zero points are all 0.
+  const std::int32_t* row_sums = nullptr;
+
+  /// Fetched into the cache bit by bit: the panel that comes next.
+  const std::byte* prefetch = nullptr;
+  Index prefetch_bytes = 0;
+};
+
+inline constexpr int kMostTileVectors = 4;
+inline constexpr int kIntPanelHeadRows = 2;
+
+struct GemmFamily {
+  /// By the panel's width in vectors, less 1. Null past `widest`.
+  void (*panel[kMostTileVectors])(const GemmArgs&) = {};
+  int best = 0;
+  int widest = 0;
+  /// The rows of the best tile.
+  int rows = 0;
+};
+
+/// One row of a depthwise convolution: y[pixel, c] = clamp(bias[c] + the sum over taps of input times weight).
+/// Inputs, weights and bias can be read in whole vectors.
+struct DepthwiseArgs {
+  /// For each tap, its input at the first pixel.
+  const float* const* taps;
+  Index tap_count;
+  Index pixel_step;
+  Index pixels;
+  Index channels;
+  const float* weights;
+  Index weight_stride;
+  const float* bias;
+  float* y;
+  Index y_stride;
+  OutputForm output;
+};
+
+/// An input of an elementwise kernel. A stride of 0 repeats the row.
+struct MapSource {
+  const void* data = nullptr;
+  Index stride = 0;
+  /// Each row is one element, repeated.
+  bool repeats = false;
+  ByteForm form = {};
+};
+
+/// y = f(a) or f(a, b) on a block of rows. y may be a or b where their elements have one width.
+struct MapArgs {
+  Index rows = 0;
+  Index columns = 0;
+  MapSource a = {};
+  MapSource b = {};
+  void* y = nullptr;
+  Index y_stride = 0;
+  OutputForm output = {};
+  float alpha = 0;
+  float beta = 0;
+};
+using MapKernel = void (*)(const MapArgs&);
+
+/// alpha and beta are as in the graph's Unary. Only `clamp` looks at the output's bounds.
+struct UnaryKernels {
+  MapKernel clamp, abs, neg, square, sqrt, rsqrt, reciprocal, floor, ceil, round, exp, log, tanh, erf, sigmoid, silu,
+      hard_sigmoid, hard_swish, leaky_relu, elu, softplus, gelu, gelu_tanh;
+};
+
+/// On bytes, each input is multiplied by its form's scale, and the result is stored in steps of 1.
+struct BinaryKernels {
+  MapKernel add, sub, mul, div, max, min, squared_difference, prelu;
+};
+
+/// y[c] combines rows[0][c], rows[1][c], ...: the cells of a pooling window, or those that a resized pixel blends.
+struct BlendArgs {
+  const void* const* rows;
+  Index count;
+  Index columns;
+  /// One for each row, for sums.
+  const float* weights;
+  void* y;
+  /// Its scale multiplies the result, of floats too.
+  ByteForm form = {};
+  OutputForm output = {};
+};
+
+/// Along the middle axis of [outer, length, inner], for the `columns` first of the inner positions.
+struct AxisArgs {
+  const float* x;
+  float* y;
+  Index outer;
+  Index length;
+  Index inner;
+  Index columns;
+  /// A sum's factor, or a softmax's beta.
+  float factor = 1;
+};
+using AxisKernel = void (*)(const AxisArgs&);
+
+/// Rows of a layer or RMS norm. The scale and the bias may be null.
+struct NormArgs {
+  const float* x;
+  float* y;
+  Index rows;
+  Index columns;
+  const float* scale;
+  const float* bias;
+  float epsilon;
+  bool centres;
+};
+
+struct KernelSet {
+  int lanes = 0;
+
+  GemmFamily gemm_float;
+  GemmFamily gemm_int;
+  /// 2: factors are int16, less their zero points. 4: inputs are uint8 and weights int8, with their zero points.
+  int dot_depth = 0;
+  /// Bytes to the inputs of `gemm_int`.
+  MapKernel bytes_to_dot = nullptr;
+
+  void (*depthwise)(const DepthwiseArgs&) = nullptr;
+
+  UnaryKernels unary = {};
+  BinaryKernels binary = {};
+  BinaryKernels binary_bytes = {};
+  /// Times a's scale.
+  MapKernel bytes_to_floats = nullptr;
+  /// a / alpha.
+  MapKernel quantize = nullptr;
+  /// a * b, where b is a row of floats that every row shares.
+  MapKernel scale_floats_to_bytes = nullptr;
+  MapKernel scale_ints_to_bytes = nullptr;
+
+  void (*blend_sum)(const BlendArgs&) = nullptr;
+  /// Rounds each product, so that it gives the same on every instruction set.
+  void (*blend_sum_unfused)(const BlendArgs&) = nullptr;
+  void (*blend_sum_bytes)(const BlendArgs&) = nullptr;
+  void (*blend_max)(const BlendArgs&) = nullptr;
+  /// Keeps the input's form, and so needs no output form.
+  void (*blend_max_bytes)(const BlendArgs&) = nullptr;
+
+  AxisKernel reduce_sum = nullptr;
+  AxisKernel reduce_max = nullptr;
+  AxisKernel reduce_min = nullptr;
+  AxisKernel reduce_product = nullptr;
+  AxisKernel softmax = nullptr;
+  AxisKernel log_softmax = nullptr;
+  void (*norm)(const NormArgs&) = nullptr;
+};
+
+}  // namespace ulna::cpu

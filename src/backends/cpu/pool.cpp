@@ -1,0 +1,141 @@
+#include "backends/cpu/context.hpp"
+#include "graph/ops/conv.hpp"
+
+namespace ulna::cpu {
+namespace {
+
+constexpr int kMostAxes = 3;
+
+class PoolKernel {
+ public:
+  PoolKernel(const Context& context, NodeId id) : x_(context.node(id).inputs[0]), y_(context.node(id).outputs[0]) {
+    const Pool& pool = *context.node(id).op.as<Pool>();
+    const WindowGeometry g = pool.geometry(context.operands(id));
+    for (int i = 0; i < g.rank(); ++i) {
+      axes_[kMostAxes - g.rank() + i] = {g.input[i],     g.output[i], g.kernel[i], g.strides[i],
+                                         g.dilations[i], g.before[i], g.after[i]};
+      most_cells_ *= std::min(g.kernel[i], g.input[i]);
+    }
+    const TensorType& x = context.type(x_);
+    const TensorType& y = context.type(y_);
+    const KernelSet& kernels = context.kernels;
+    averages_ = pool.kind == Pool::Kind::Average;
+    counts_padding_ = pool.count_padding;
+    blend_ = averages_ ? (x.quant ? kernels.blend_sum_bytes : kernels.blend_sum)
+                       : (x.quant ? kernels.blend_max_bytes : kernels.blend_max);
+    args_.columns = x.shape.back();
+    args_.form = byte_form(x);
+    args_.output = output_form(y);
+    if (y.quant) args_.form.scale /= y.quant->scale();
+    width_ = width_of(x.dtype);
+    pixels_ = y.size() / args_.columns;
+  }
+
+  /// A pointer and a weight for each cell.
+  Index scratch_bytes() const { return most_cells_ * Index{sizeof(void*) + sizeof(float)}; }
+
+  void operator()(const Frame& frame) const {
+    frame.team().run_ranges(
+        pixels_, 2 * kElementsPerTask / (args_.columns * most_cells_),
+        [&](Index first, Index last, int thread) { run_pixels(frame, first, last, frame.thread_scratch(thread)); });
+  }
+
+ private:
+  struct Axis {
+    Index input = 1;
+    Index output = 1;
+    Index kernel = 1;
+    Index stride = 1;
+    Index dilation = 1;
+    Index before = 0;
+    Index after = 0;
+  };
+  /// A window's cells on one axis: those inside the input, and how many there are with the padding.
+  struct Cells {
+    Index first;
+    Index count;
+    Index padded_count;
+  };
+
+  static Cells cells_of(const Axis& axis, Index output) {
+    const Index start = output * axis.stride - axis.before;
+    if (start >= 0 && start + (axis.kernel - 1) * axis.dilation < axis.input) return {start, axis.kernel, axis.kernel};
+    const auto below = [&](Index bound) {
+      return std::min(axis.kernel, ceil_div(std::max<Index>(0, bound - start), axis.dilation));
+    };
+    return {start + below(0) * axis.dilation, below(axis.input) - below(0), below(axis.input + axis.after)};
+  }
+
+  void run_pixels(const Frame& frame, Index first, Index last, std::byte* scratch) const {
+    const auto& [d, h, w] = axes_;
+    const auto** cells = reinterpret_cast<const void**>(scratch);
+    auto* weights = reinterpret_cast<float*>(cells + most_cells_);
+    const Index pixel_bytes = frame.row_stride(x_) * width_;
+    BlendArgs args = args_;
+    args.rows = cells;
+    args.weights = weights;
+    if (averages_) std::fill_n(weights, most_cells_, 1.F);
+    for (Index line = first / w.output; line * w.output < last; ++line) {
+      const Cells down = cells_of(h, line % h.output);
+      const Cells deep = cells_of(d, line / h.output % d.output);
+      const std::byte* image = frame.read(x_) + line / h.output / d.output * d.input * h.input * w.input * pixel_bytes;
+      for (Index pixel = std::max(first, line * w.output); pixel < std::min(last, (line + 1) * w.output); ++pixel) {
+        const Cells across = cells_of(w, pixel - line * w.output);
+        args.count = 0;
+        for (Index i = 0; i < deep.count; ++i) {
+          for (Index j = 0; j < down.count; ++j) {
+            const Index row =
+                ((deep.first + i * d.dilation) * h.input + down.first + j * h.dilation) * w.input + across.first;
+            for (Index k = 0; k < across.count; ++k) cells[args.count++] = image + (row + k * w.dilation) * pixel_bytes;
+          }
+        }
+        if (averages_) {
+          const Index divisor =
+              counts_padding_ ? deep.padded_count * down.padded_count * across.padded_count : args.count;
+          args.form.scale = args_.form.scale / static_cast<float>(std::max<Index>(1, divisor));
+        }
+        args.y = frame.write(y_) + pixel * frame.row_stride(y_) * width_;
+        blend_(args);
+      }
+    }
+  }
+
+  ValueId x_;
+  ValueId y_;
+  std::array<Axis, kMostAxes> axes_{};
+  Index most_cells_ = 1;
+  Index pixels_ = 0;
+  Index width_ = 0;
+  bool averages_ = false;
+  bool counts_padding_ = false;
+  void (*blend_)(const BlendArgs&) = nullptr;
+  BlendArgs args_{};
+};
+
+void lower(const Context& context, NodeId id) {
+  const Node& node = context.node(id);
+  const PoolKernel kernel(context, id);
+  context.lowering.add({.name = "pool",
+                        .nodes = {id},
+                        .reads = {{.value = node.inputs[0], .strided = true}},
+                        .writes = {{.value = node.outputs[0], .strided = true}},
+                        .thread_scratch = kernel.scratch_bytes(),
+                        .kernel = make_kernel(kernel)});
+}
+
+std::string decline(const Graph& graph, const Node& node) {
+  const Pool& pool = *node.op.as<Pool>();
+  if (pool.kernel.size() > kMostAxes) return fmt::format("it pools along at most {} axes", kMostAxes);
+  if (pool.kind == Pool::Kind::Lp) return "it has no kernel for an Lp pool";
+  if (node.outputs.size() > 1) return "it does not give the positions of maxima";
+  if (pool.kind == Pool::Kind::Max && graph.type(node.inputs[0]).element() != graph.type(node.outputs[0]).element()) {
+    return "it does not rescale a maximum";
+  }
+  return decline_unless_floats_or_bytes(graph, node);
+}
+
+}  // namespace
+
+std::vector<OpLowering> pool_lowerings() { return {{&kKindOf<Pool>, decline, lower}}; }
+
+}  // namespace ulna::cpu

@@ -1,0 +1,76 @@
+#include "backends/cpu/product.hpp"
+
+#include <utility>
+
+namespace ulna::cpu {
+namespace {
+
+const float* output_scales(const Context& context, const Node& node) {
+  const Quantization& w = *context.type(node.inputs[1]).quant;
+  const TensorType& y = context.type(node.outputs[0]);
+  const Index channels = context.type(node.inputs[1]).rank() > 1 ? y.shape.back() : 1;
+  const auto make = [&] {
+    Buffer scales(channels * 4);
+    const float x_scale = context.type(node.inputs[0]).quant->scale();
+    for (Index c = 0; c < channels; ++c)
+      scales.as<float>()[c] = x_scale * w.scales[c % w.scales.size()] / y.quant->scale();
+    return scales;
+  };
+  return context.lowering.weights().get({&node, "scales", {channels}}, make).as<float>();
+}
+
+}  // namespace
+
+ProductEnd::ProductEnd(const Context& context, NodeId id, Interval clamp, bool takes_residual, bool takes_followers)
+    : x(context.node(id).inputs[0]), chain(context, id) {
+  const Node& node = context.node(id);
+  if (takes_residual && clamp.is_unbounded()) {
+    if (const auto taken = chain.take_residual(context)) {
+      residual = taken->value;
+      clamp = taken->clamp;
+    }
+  }
+  if (takes_followers) chain.take_followers(context);
+  output = output_form(context.type(node.outputs[0]), clamp, node.arithmetic);
+  if (context.type(x).quant) scales = output_scales(context, node);
+}
+
+Step ProductEnd::start_step(std::string_view name) const {
+  Step step = chain.start_step(name);
+  step.reads.push_back({.value = x, .strided = true});
+  return step;
+}
+
+std::string decline_product(const Graph& graph, const Node& node) {
+  const TensorType& x = graph.type(node.inputs[0]);
+  const TensorType& w = graph.type(node.inputs[1]);
+  const ValueId bias = node.input(2);
+  const bool byte_weights = w.quant && is_8_bit_integer(w.dtype);
+  const bool floats = x.is_float32() && (w.is_float32() || (byte_weights && graph.constant(node.inputs[1]) != nullptr));
+  const bool bytes = is_bytes(x) && byte_weights && is_bytes(graph.type(node.outputs[0])) &&
+                     (bias == kNoValue || graph.type(bias).dtype == DType::Int32);
+  return floats || bytes ? "" : no_kernel_for_types(graph, node);
+}
+
+void RowStager::stage(const Row& row, std::byte* to, Index to_stride) const {
+  const Index pixel_bytes = to_stride * to_width;
+  const auto count_below = [&](Index bound) {
+    return std::min(row.count, ceil_div(std::max<Index>(0, bound - row.first), row.step));
+  };
+  const Index begin = row.pixels != nullptr ? count_below(0) : row.count;
+  const Index end = std::max(begin, count_below(row.width));
+  if (begin > 0) std::memset(to, fill, begin * pixel_bytes);
+  if (end < row.count) std::memset(to + end * pixel_bytes, fill, (row.count - end) * pixel_bytes);
+  if (begin == end) return;
+  MapArgs args{.rows = end - begin,
+               .columns = row.channels,
+               .a = {.data = row.pixels + (row.first + begin * row.step) * row.pixel_stride * from_width,
+                     .stride = row.step * row.pixel_stride,
+                     .form = form},
+               .y = to + begin * pixel_bytes,
+               .y_stride = to_stride};
+  if (args.a.stride == row.channels && to_stride == row.channels) args.columns *= std::exchange(args.rows, 1);
+  convert(args);
+}
+
+}  // namespace ulna::cpu

@@ -1,0 +1,105 @@
+// The one form to which convolutions and matrix products are brought, and what their kernels share.
+#pragma once
+
+#include "backends/cpu/map_chain.hpp"
+#include "graph/ops/conv.hpp"
+
+namespace ulna::cpu {
+
+/// Tap k of output o reads the input at o * stride + k * dilation - before, which may lie outside it.
+struct ProductAxis {
+  Index input = 1;
+  Index output = 1;
+  Index kernel = 1;
+  Index stride = 1;
+  Index dilation = 1;
+  Index before = 0;
+  /// Rows of y from one output to the next.
+  Index y_step = 0;
+  /// Elements of the weights from one tap to the next.
+  Index weight_step = 0;
+
+  /// The inputs from the first that `outputs` neighbours read to the last.
+  Index span(Index outputs) const { return (outputs - 1) * stride + (kernel - 1) * dilation + 1; }
+  bool is_padded() const { return before > 0 || span(output) - before > input; }
+};
+
+/// A convolution on three spatial axes, channels last. A matrix product has one axis, of rows, and a kernel of 1.
+struct Product {
+  NodeId node = kNoNode;
+  Index images = 1;
+  Index groups = 1;
+  /// Of one group.
+  Index in_channels = 0;
+  Index out_channels = 0;
+  /// Depth, height, width.
+  std::array<ProductAxis, 3> axes = {};
+  Index y_first_row = 0;
+  Index y_image_rows = 0;
+  /// Rows of y are `out_channels` apart, whatever its last axis is.
+  bool y_is_dense = false;
+
+  /// A matrix of weights is one group's, or one of a batch of right operands.
+  Index matrices = 1;
+  Index first_weight = 0;
+  Index matrix_step = 0;
+  Index out_step = 0;
+  Index in_step = 0;
+  /// For a batch of matrix products: which image of x, and which matrix, each image of y is made of.
+  struct Pair {
+    Index image;
+    Index matrix;
+  };
+  std::vector<Pair> pairs = {};
+
+  Index taps() const { return axes[0].kernel * axes[1].kernel * axes[2].kernel; }
+  Index x_image_rows() const { return axes[0].input * axes[1].input * axes[2].input; }
+  Index pixels() const { return images * axes[0].output * axes[1].output * axes[2].output; }
+  Index multiplications() const { return pixels() * taps() * groups * in_channels * out_channels; }
+};
+
+/// What happens to a product's sums: the bias, the residual, the clamp or the scaling to bytes, and the followers.
+struct ProductEnd {
+  ProductEnd(const Context& context, NodeId id, Interval clamp, bool takes_residual, bool takes_followers = true);
+
+  /// With all the accesses but those of the weights and the bias.
+  Step start_step(std::string_view name) const;
+
+  ValueId x;
+  ValueId residual = kNoValue;
+  MapChain chain;
+  OutputForm output;
+  /// For bytes, by output channel: x's scale times the weights', over y's.
+  const float* scales = nullptr;
+};
+
+/// Declines all but float32, perhaps with constant quantised weights, and bytes with an int32 bias.
+std::string decline_product(const Graph& graph, const Node& node);
+
+/// Multiplications that a thread should have to itself.
+inline constexpr Index kMultiplicationsPerTask = 64 << 10;
+
+/// Copies a row of an image into scratch memory, padded and in the form that a kernel reads.
+struct RowStager {
+  MapKernel convert = nullptr;
+  ByteForm form = {};
+  Index from_width = 4;
+  Index to_width = 4;
+  /// Each byte of the padding.
+  int fill = 0;
+
+  struct Row {
+    /// At the channels to take, in pixel 0. Null for a row of padding.
+    const std::byte* pixels;
+    Index pixel_stride;
+    Index width;
+    /// `count` pixels are taken, every `step` from `first`.
+    Index first;
+    Index step;
+    Index count;
+    Index channels;
+  };
+  void stage(const Row& row, std::byte* to, Index to_stride) const;
+};
+
+}  // namespace ulna::cpu
