@@ -10,6 +10,8 @@ namespace ulna::reference {
 std::vector<Kernel> attention_kernels();
 std::vector<Kernel> binary_kernels();
 std::vector<Kernel> conv_kernels();
+std::vector<Kernel> detection_kernels();
+std::vector<Kernel> fixed_point_kernels();
 std::vector<Kernel> indexing_kernels();
 std::vector<Kernel> matmul_kernels();
 std::vector<Kernel> movement_kernels();

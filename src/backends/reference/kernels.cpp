@@ -3,14 +3,16 @@
 #include <unordered_map>
 
 #include "backends/reference/families.hpp"
+#include "backends/reference/tflite/kernels.hpp"
 
 namespace ulna::reference {
 namespace {
 
 constexpr std::array kFamilies = {
-    attention_kernels, binary_kernels,   conv_kernels,      indexing_kernels, matmul_kernels,    movement_kernels,
-    norm_kernels,      numeric_kernels,  pool_kernels,      quantize_kernels, recurrent_kernels, reduce_kernels,
-    resize_kernels,    sampling_kernels, selection_kernels, unary_kernels,    view_kernels,
+    attention_kernels, binary_kernels,    conv_kernels,      detection_kernels, fixed_point_kernels,
+    indexing_kernels,  matmul_kernels,    movement_kernels,  norm_kernels,      numeric_kernels,
+    pool_kernels,      quantize_kernels,  recurrent_kernels, reduce_kernels,    resize_kernels,
+    sampling_kernels,  selection_kernels, unary_kernels,     view_kernels,
 };
 
 const Kernel& kernel_for(const Op& op) {
@@ -30,7 +32,9 @@ const Kernel& kernel_for(const Op& op) {
 
 void compute(const Op& op, const Call& call) {
   for (int i = 0; i < call.output_count(); ++i) {
-    if (call.output(i).size() > 0) return kernel_for(op).run(op, call);
+    if (call.output(i).size() == 0) continue;
+    if (call.arithmetic() != Arithmetic::Tflite || !tflite::compute(op, call)) kernel_for(op).run(op, call);
+    return;
   }
 }
 

@@ -37,7 +37,7 @@ void multiply(const MatMul& op, const Call& call) {
       }
     }
   });
-  finish_product(call, {.channels = g.n, .clamp = op.clamp}, all_y);
+  finish_product(call, {.channels = g.n, .clamp = op.clamp, .is_matrix_product = true}, all_y);
 }
 
 void matmul(const MatMul& op, const Call& call) {

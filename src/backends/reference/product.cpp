@@ -1,5 +1,7 @@
 #include "backends/reference/product.hpp"
 
+#include "backends/reference/tflite/kernels.hpp"
+
 namespace ulna::reference {
 namespace {
 
@@ -48,7 +50,9 @@ void finish_product(const Call& call, const ProductEnd& end, std::span<double> s
     const std::vector<double> bias = to_reals({call.dtype(2), call.shape(2)}, call.data(2));
     for (Index i = 0; i < std::ssize(sums); ++i) sums[i] += bias[i % end.channels];
   }
-  if (call.output().quant) return requantize(call, end, sums);
+  if (call.output().quant) {
+    return (call.arithmetic() == Arithmetic::Tflite ? tflite::requantize : requantize)(call, end, sums);
+  }
   for (double& sum : sums) sum = end.clamp.apply(sum);
   call.set_reals(sums);
 }

@@ -31,6 +31,7 @@ struct ProductEnd {
   /// The sums' innermost size.
   Index channels = 1;
   Interval clamp = {};
+  bool is_matrix_product = false;
 };
 
 /// Adds the bias, scales, clamps and stores the output. Uses up the sums.

@@ -1,6 +1,7 @@
 #include "graph/ops/views.hpp"
 
 #include "backends/reference/families.hpp"
+#include "graph/ops/bitcast.hpp"
 
 namespace ulna::reference {
 namespace {
@@ -15,8 +16,8 @@ void shape_of(const ShapeOf& op, const Call& call) { call.set_ints(op.select(cal
 }  // namespace
 
 std::vector<Kernel> view_kernels() {
-  return {kernel<Identity, copy>(),  kernel<Reshape, copy>(), kernel<Squeeze, copy>(),
-          kernel<Unsqueeze, copy>(), kernel<Flatten, copy>(), kernel<ShapeOf, shape_of>()};
+  return {kernel<Identity, copy>(), kernel<Reshape, copy>(), kernel<Squeeze, copy>(),    kernel<Unsqueeze, copy>(),
+          kernel<Flatten, copy>(),  kernel<Bitcast, copy>(), kernel<ShapeOf, shape_of>()};
 }
 
 }  // namespace ulna::reference

@@ -67,6 +67,7 @@ class File {
 
   /// The index in ModelData::variables of the variable with this key, which is added if it is new.
   int variable(const std::string& key, const Variable& if_new);
+  Index variable_count() const { return std::ssize(model_.variables); }
 
   /// The rank last assigned to each resource variable: a read need not declare one.
   std::map<int, int> variable_ranks;

@@ -16,9 +16,10 @@ Table gather(std::initializer_list<std::vector<Importer> (*)()> families) {
 }
 
 const Table& table_of(bool is_custom) {
-  static const Table custom = gather({});
-  static const Table builtin =
-      gather({conv_importers, elementwise_importers, movement_importers, reduce_importers, shape_importers});
+  static const Table custom = gather({custom_importers});
+  static const Table builtin = gather({control_importers, conv_importers, elementwise_importers, indexing_importers,
+                                       lstm_importers, movement_importers, numeric_importers, reduce_importers,
+                                       rnn_importers, shape_importers, stablehlo_importers});
   return is_custom ? custom : builtin;
 }
 

@@ -1,0 +1,29 @@
+#include "backends/reference/product.hpp"
+
+#include "backends/reference/tflite/kernels.hpp"
+#include "backends/reference/tflite/steps.hpp"
+
+namespace ulna::reference::tflite {
+
+void requantize(const Call& call, const ProductEnd& end, std::span<const double> sums) {
+  const TensorType& x = call.type(0);
+  const Quantization& weights = *call.type(1).quant;
+  // The kernels that are older than scales for each channel multiply the two scales in float32.
+  const bool is_old = weights.is_per_tensor() && (end.is_matrix_product || x.dtype == DType::UInt8);
+  std::vector<Multiplier> multipliers;
+  for (const float scale : weights.scales) {
+    const double product = is_old ? scale_of(x) * scale : double{scale_of(x)} * scale;
+    multipliers.push_back(Multiplier::of(product / scale_of(call.output())));
+  }
+  // The bias's type is that of the sums.
+  const bool is_wide = !is_8_bit_integer(x.dtype) && !(call.has(2) && call.dtype(2) == DType::Int32);
+  std::vector<Index> steps(sums.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const Multiplier& multiplier = multipliers[i % multipliers.size()];
+    const auto sum = static_cast<Index>(std::clamp(sums[i], -0x1p62, 0x1p62));
+    steps[i] = is_wide ? multiplier.wide(sum) : multiplier(sum);
+  }
+  set_steps(call, steps, end.clamp);
+}
+
+}  // namespace ulna::reference::tflite
