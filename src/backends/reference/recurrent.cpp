@@ -119,6 +119,10 @@ void recurrent(const Recurrent& op, const Call& call) {
       require(lengths[b] >= 0 && lengths[b] <= g.steps, "a sequence has the length {}, but there are {} steps",
               lengths[b], g.steps);
       const Index state = (d * g.batch + b) * g.hidden;
+      if (lengths[b] == 0) {
+        std::fill_n(&hidden[state], g.hidden, 0);
+        std::fill_n(&cells[state], g.hidden, 0);
+      }
       for (Index step = 0; step < lengths[b]; ++step) {
         const Index t = backwards ? lengths[b] - 1 - step : step;
         cell.step(x.data() + (t * g.batch + b) * g.features, &hidden[state], &cells[state]);

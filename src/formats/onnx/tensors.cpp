@@ -74,6 +74,7 @@ fs::path locate(const fs::path& model, std::string_view location) {
     const fs::path file = folder.empty() ? folder : fs::canonical(folder / relative, error);
     if (file.empty()) continue;
     if (!lies_inside(file, folders[0]) && !lies_inside(file, folders[1])) refuse();
+    require(fs::is_regular_file(file, error), "its external data {} is not a file", quote(location));
     return file;
   }
   fail("its external data {} is missing. Put the file beside the model", quote(location));

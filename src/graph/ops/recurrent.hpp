@@ -21,6 +21,7 @@ struct RecurrentGeometry {
 /// [B], the first hidden state [D, B, H], and for an LSTM the first cell state and peepholes [D, 3 * H]. The gates are
 /// (update, reset, candidate) in a GRU, and (input, output, forget, candidate) in an LSTM. Weights may be quantised.
 /// Outputs: y [T, D, B, H], which is 0 past a sequence's end; the last hidden state; an LSTM's last cell state.
+/// The last states of an empty sequence are 0.
 struct Recurrent {
   static constexpr std::string_view kName = "Recurrent";
   static constexpr Traits kTraits = {.max_outputs = 3};

@@ -107,11 +107,12 @@ double source_position(Resize::Coordinates coordinates, const Stretch& s, Index 
   return (s.region_start + (s.region_end - s.region_start) * (s.out > 1 ? o / (out - 1) : 0.5)) * (in - 1);
 }
 
-double nearest(Resize::Rounding rounding, double position) {
+double nearest(Resize::Rounding rounding, const Stretch& s, double position) {
   switch (rounding) {
     case Resize::Rounding::PreferFloor: return std::ceil(position - 0.5);
     case Resize::Rounding::PreferCeil: return std::floor(position + 0.5);
     case Resize::Rounding::Floor: return std::floor(position);
+    case Resize::Rounding::CeilIfShrinking: return s.factor() < 1 ? std::ceil(position) : std::floor(position);
     case Resize::Rounding::Ceil: break;
   }
   return std::ceil(position);
@@ -153,7 +154,7 @@ AxisTaps axis_taps(const Resize& op, const Stretch& s, Arithmetic arithmetic) {
       position = 0;
     }
     if (op.mode == Resize::Mode::Nearest) {
-      taps.indices.push_back(std::clamp<Index>(static_cast<Index>(nearest(op.rounding, position)), 0, s.in - 1));
+      taps.indices.push_back(std::clamp<Index>(static_cast<Index>(nearest(op.rounding, s, position)), 0, s.in - 1));
       taps.weights.push_back(1);
     } else {
       add_filter(op, s.in, position, sharpness, taps);

@@ -33,7 +33,8 @@ struct Resize {
     Asymmetric,
     CropAndResize,
   };
-  enum class Rounding : std::uint8_t { PreferFloor, PreferCeil, Floor, Ceil };
+  /// CeilIfShrinking is Floor on an axis that grows, as in ONNX's opset 10.
+  enum class Rounding : std::uint8_t { PreferFloor, PreferCeil, Floor, Ceil, CeilIfShrinking };
   enum class Aspect : std::uint8_t { Stretch, NotLarger, NotSmaller };
   /// Empty means every axis.
   Ints axes = {};

@@ -1,7 +1,5 @@
 #include "graph/ops/resize.hpp"
 
-#include <functional>
-
 #include "formats/onnx/operators.hpp"
 
 namespace ulna::onnx {
@@ -18,27 +16,12 @@ Resize::Mode read_mode(NodeReader& node) {
 
 /// Also opset 10's Resize.
 Outputs upsample(NodeReader& node) {
-  Resize op = {
-      .mode = read_mode(node), .coordinates = Resize::Coordinates::Asymmetric, .rounding = Resize::Rounding::Floor};
-  std::vector<double> scales;
+  const Resize op = {.mode = read_mode(node),
+                     .coordinates = Resize::Coordinates::Asymmetric,
+                     .rounding = Resize::Rounding::CeilIfShrinking};
+  std::vector<float> scales = node.reals("scales");
   if (node.has("height_scale")) scales = {1, 1, node.real("height_scale"), node.real("width_scale")};
-  for (const float scale : node.reals("scales")) scales.push_back(scale);
-  if (node[1].constant()) scales = reals_of(node[1].constant());
-  if (scales.empty()) return emit(op, {node[0], {}, node[1]});
-
-  const auto only = [&](auto is_kept) {
-    std::vector<double> kept = scales;
-    for (double& scale : kept) scale = is_kept(scale) ? scale : 1;
-    return node.constant(tensor_of_reals(DType::Float32, {std::ssize(kept)}, kept));
-  };
-  const auto shrinks = [](double scale) { return scale < 1; };
-  if (op.mode != Resize::Mode::Nearest || std::ranges::none_of(scales, shrinks)) {
-    return emit(op, {node[0], {}, only([](double) { return true; })});
-  }
-  // This opset names no rounding. Its runtimes round up on the axes that shrink.
-  const Expr grown = emit(op, {node[0], {}, only(std::not_fn(shrinks))});
-  op.rounding = Resize::Rounding::Ceil;
-  return emit(op, {grown, {}, only(shrinks)});
+  return emit(op, {node[0], {}, scales.empty() ? node[1] : node.floats(scales)});
 }
 
 Outputs resize(NodeReader& node) {
