@@ -66,7 +66,8 @@ def test_every_code_of_a_narrow_type(ulna, name):
 
 def test_activations_saturate_at_4_bits(ulna):
     model = text_model(
-        "g (float[N] x) => (float[N] y) <float s = {0.1}> { q = QuantizeLinear (x, s, z) y = DequantizeLinear (q, s, z) }"
+        "g (float[N] x) => (float[N] y) <float s = {0.1}>"
+        "{ q = QuantizeLinear (x, s, z) y = DequantizeLinear (q, s, z) }"
     )
     model.graph.initializer.append(helper.make_tensor("z", TensorProto.INT4, [], [2]))
     check(ulna, model, [floats(50)])

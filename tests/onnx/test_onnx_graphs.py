@@ -31,7 +31,7 @@ UNTAKEN_BRANCH_DOES_NOT_FIT = """g (float[N, M] x, bool c) => (float[] y) <int64
 }"""
 
 GROWING = """g (float[N, 4] x, int64 trips) => (float[M, 4] all, float[T] sums) {
-    all, sums = Loop (trips, , x) <body = b (int64 i, bool c, float[K, 4] rows) => (bool d, float[L, 4] more, float sum) {
+    all, sums = Loop (trips, , x) <body = b (int64 i, bool c, float[] rows) => (bool d, float[] more, float sum) {
         d = Identity (c)
         row = Gather (x, i)
         scaled = Mul (x, row)
@@ -57,7 +57,8 @@ SCAN = """g (float[3] first, float[3, T] x, float[T, 3] y) => (float[3] last, fl
         }>
 }"""
 
-SEQUENCES = """g (float[N, 4] x, int64 trips) => (float[] joined, float[] item, int64 length) <int64 one = {1}, int64 three = {3}> {
+SEQUENCES = """g (float[N, 4] x, int64 trips) => (float[] joined, float[] item, int64 length)
+    <int64 one = {1}, int64 three = {3}> {
     parts = SplitToSequence <axis = 1> (x, three)
     more = Loop (trips, , parts) <body = b (int64 i, bool c, seq(float) s) => (bool d, seq(float) t) {
         d = Identity (c)
@@ -157,13 +158,16 @@ def test_an_inner_tensor_can_be_asked_for(ulna):
 def doubling_functions(levels):
     header = '<domain: "local", opset_import: ["": 21, "local": 1]>'
     calls = [f"{header} F{i} (x) => (y) {{ t = local.F{i + 1} (x) y = local.F{i + 1} (t) }}" for i in range(levels)]
-    return f"g (float[3, 4] x) => (float y) {{ y = local.F0 (x) }} {' '.join(calls)} {header} F{levels} (x) => (y) {{ y = Neg (x) }}"
+    last = f"{header} F{levels} (x) => (y) {{ y = Neg (x) }}"
+    return " ".join(["g (float[3, 4] x) => (float y) { y = local.F0 (x) }", *calls, last])
 
 
 @pytest.mark.parametrize(
     "text, words",
     [
         ("g (float[3, 4] x) => (float y) { y = Add (x, z) z = Neg (y) }", "cycle"),
+        ("g (float[] x) => (float y) { y = Add (x) }", "input 1 is missing"),
+        ("g (float[] x) => (float y) { y = Neg (x, x) }", "input 1 is not supported"),
         ("g (float[3, 4] x) => (float y) { y = Add (x, z) }", '"z" is read but never defined'),
         ("g (float[3, 4] x) => (float y) { y = Neg (x) y = Abs (x) }", '"y" is defined twice'),
         ("g (float[3, 4] x) => (float z) { y = Neg (x) }", '"z" is read but never defined'),

@@ -24,11 +24,11 @@ FAILURES = {
         "test_ai_onnx_ml_tree_ensemble_set_membership",
         "test_ai_onnx_ml_tree_ensemble_single_tree",
     ],
-    "The test aligns the corners of a fractional size. The specification's formula and ONNX Runtime use the output's.": [
+    "The test aligns the corners of a fractional size. The specification and ONNX Runtime use the output's.": [
         "test_resize_downsample_scales_cubic_align_corners",
         "test_resize_downsample_scales_linear_align_corners",
     ],
-    "The test counts positions in a smaller tensor than the output. MaxPool and ONNX Runtime count them in the output.": [
+    "The test counts positions in a smaller tensor than the output. MaxPool and ONNX Runtime do not.": [
         "test_maxunpool_export_with_output_shape"
     ],
 }

@@ -71,7 +71,9 @@ std::vector<Index> ints_of(const Tensor& tensor) { return to_ints({tensor.dtype(
 
 Expr unary(Unary::Kind kind, Expr x) { return emit(Unary{.kind = kind}, {x}); }
 
-Expr binary(Binary::Kind kind, Term a, Term b) { return emit(Binary{.kind = kind}, {a.beside(b), b.beside(a)}); }
+Expr binary(Binary::Kind kind, Term a, Term b) {
+  return emit(Binary{.kind = kind}, {a.beside(b), b.beside(a).required()});
+}
 
 Expr select(Expr condition, Term where_true, Term where_false) {
   return emit(Select{}, {condition, where_true.beside(where_false), where_false.beside(where_true)});
@@ -153,7 +155,7 @@ Expr move_axis(Expr x, Index from, Index to) {
 Expr expand(Expr x, const std::vector<Size>& sizes) { return emit(Expand{}, {x, join(x, sizes)}); }
 
 Expr concat(const Exprs& parts, Index axis) {
-  for (const Expr& part : parts) part.builder();
+  for (const Expr& part : parts) part.required();
   return parts.size() == 1 ? parts[0] : emit(Concat{axis}, parts);
 }
 

@@ -21,6 +21,8 @@ class Expr {
   explicit operator bool() const { return id_ != kNoValue; }
   ValueId id() const { return id_; }
   Builder& builder() const;
+  /// Throws if it is left out. Inference would too, but it does not look at a node while a rank is unknown.
+  Expr required() const { return {builder(), id_}; }
   TensorType type() const { return builder().type(id_); }
   DType dtype() const { return type().dtype; }
   /// Throws Unsupported if it is not known before the model runs.

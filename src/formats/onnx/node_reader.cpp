@@ -8,6 +8,8 @@ NodeReader::NodeReader(Scope& scope, const NodeProto& proto, std::vector<Named> 
     : scope_(scope), proto_(proto), inputs_(std::move(inputs)), asked_(proto.attributes.size()) {}
 
 std::vector<Named> NodeReader::translate(const Operator& op) {
+  for (int i = 0; i < op.inputs.required; ++i) require(bool((*this)[i]), "input {} is missing", i);
+  for (int i = op.inputs.most; i < input_count(); ++i) refuse_input(i, std::to_string(i));
   const bool widens = op.precision == Precision::Float32 && (*this)[0];
   const DType given = widens ? (*this)[0].dtype() : DType::Float32;
   if (widens) {

@@ -22,8 +22,15 @@ enum class Precision : std::uint8_t {
   Float32,
 };
 
+/// In any opset: how many inputs come first that cannot be left out, and the most that are supported.
+struct InputCount {
+  int required;
+  int most;
+};
+
 struct Operator {
   std::string_view name;
+  InputCount inputs;
   Outputs (*import)(NodeReader& node);
   Precision precision = Precision::AsGiven;
   std::string_view domain = {};

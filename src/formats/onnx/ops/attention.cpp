@@ -178,10 +178,10 @@ Outputs rotary_embedding(NodeReader& node) {
 
 Operators attention_operators() {
   return {
-      {"Attention", attention},
-      {"LinearAttention", linear_attention},
-      {"RotaryEmbedding", rotary_embedding, Precision::Float32},
-      {"FlexAttention", flex_attention, Precision::AsGiven, "ai.onnx.preview"},
+      {"Attention", {3, 7}, attention},
+      {"LinearAttention", {3, 6}, linear_attention},
+      {"RotaryEmbedding", {3, 4}, rotary_embedding, Precision::Float32},
+      {"FlexAttention", {3, 3}, flex_attention, Precision::AsGiven, "ai.onnx.preview"},
   };
 }
 

@@ -189,21 +189,21 @@ Outputs optional_get_element(NodeReader& node) {
 
 Operators control_operators() {
   return {
-      {"ConcatFromSequence", concat_from_sequence},
-      {"If", if_else},
-      {"Loop", loop},
-      {"Optional", optional},
-      {"OptionalGetElement", optional_get_element},
-      {"OptionalHasElement", optional_has_element},
-      {"Scan", scan},
-      {"SequenceAt", plain_sequence<S::At>},
-      {"SequenceConstruct", plain_sequence<S::Make>},
-      {"SequenceEmpty", sequence_empty},
-      {"SequenceErase", plain_sequence<S::Erase>},
-      {"SequenceInsert", plain_sequence<S::Insert>},
-      {"SequenceLength", plain_sequence<S::Length>},
-      {"SequenceMap", sequence_map},
-      {"SplitToSequence", split_to_sequence},
+      {"ConcatFromSequence", {1, 1}, concat_from_sequence},
+      {"If", {1, 1}, if_else},
+      {"Loop", {0, kAnyNumber}, loop},
+      {"Optional", {0, 1}, optional},
+      {"OptionalGetElement", {1, 1}, optional_get_element},
+      {"OptionalHasElement", {0, 1}, optional_has_element},
+      {"Scan", {0, kAnyNumber}, scan},
+      {"SequenceAt", {2, 2}, plain_sequence<S::At>},
+      {"SequenceConstruct", {1, kAnyNumber}, plain_sequence<S::Make>},
+      {"SequenceEmpty", {0, 0}, sequence_empty},
+      {"SequenceErase", {1, 2}, plain_sequence<S::Erase>},
+      {"SequenceInsert", {2, 3}, plain_sequence<S::Insert>},
+      {"SequenceLength", {1, 1}, plain_sequence<S::Length>},
+      {"SequenceMap", {1, kAnyNumber}, sequence_map},
+      {"SplitToSequence", {1, 2}, split_to_sequence},
   };
 }
 

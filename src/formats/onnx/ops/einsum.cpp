@@ -150,6 +150,6 @@ Outputs einsum(NodeReader& node) {
 
 }  // namespace
 
-Operators einsum_operators() { return {{"Einsum", einsum, Precision::Float32}}; }
+Operators einsum_operators() { return {{"Einsum", {1, kAnyNumber}, einsum, Precision::Float32}}; }
 
 }  // namespace ulna::onnx

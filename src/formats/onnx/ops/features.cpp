@@ -68,9 +68,9 @@ Outputs tf_idf_vectorizer(NodeReader& node) {
 
 Operators feature_operators() {
   return {
-      {"TfIdfVectorizer", tf_idf_vectorizer},
-      {"ArrayFeatureExtractor", array_feature_extractor, Precision::AsGiven, kClassical},
-      {"Binarizer", binarizer, Precision::AsGiven, kClassical},
+      {"TfIdfVectorizer", {1, 1}, tf_idf_vectorizer},
+      {"ArrayFeatureExtractor", {2, 2}, array_feature_extractor, Precision::AsGiven, kClassical},
+      {"Binarizer", {1, 1}, binarizer, Precision::AsGiven, kClassical},
   };
 }
 

@@ -56,7 +56,6 @@ Outputs attend_to_projection(NodeReader& node, Expr projection, Expr mask, Expr 
 }
 
 Outputs self_attention(NodeReader& node) {
-  node.refuse_input(6, "past_sequence_length");
   return attend_to_projection(node, plus_optional(matmul(node[0], node[1]), node[2]), node[3], node[4], node[5]);
 }
 
@@ -66,8 +65,6 @@ Outputs quantized_attention(NodeReader& node) {
 }
 
 Outputs multi_head_attention(NodeReader& node) {
-  node.refuse_input(8, "past_sequence_length");
-  node.refuse_input(9, "cache_indirection");
   const Index heads = read_heads(node, "num_heads");
   // Keys and values of rank 4 are a finished cache, as cross-attention has. Their bias is in them.
   const bool is_cached = node[1] && node[1].has_rank(4);
@@ -111,11 +108,6 @@ Expr written_to_cache(Expr cache, Expr rows, Expr starts, Expr length) {
 }
 
 Outputs group_query_attention(NodeReader& node) {
-  node.refuse_input(12, "k_scale");
-  node.refuse_input(13, "v_scale");
-  node.refuse_input(14, "q_norm_weight");
-  node.refuse_input(15, "k_norm_weight");
-  node.refuse_input(16, "query_seqlens");
   refuse_flag(node, "qk_output");
   const Index heads = read_heads(node, "num_heads");
   const Index shared = read_heads(node, "kv_num_heads");
@@ -169,11 +161,11 @@ Outputs rotary_embedding(NodeReader& node) {
 
 Operators fused_attention_operators() {
   return {
-      {"Attention", self_attention, Precision::AsGiven, kMicrosoft},
-      {"GroupQueryAttention", group_query_attention, Precision::AsGiven, kMicrosoft},
-      {"MultiHeadAttention", multi_head_attention, Precision::AsGiven, kMicrosoft},
-      {"QAttention", quantized_attention, Precision::AsGiven, kMicrosoft},
-      {"RotaryEmbedding", rotary_embedding, Precision::Float32, kMicrosoft},
+      {"Attention", {2, 6}, self_attention, Precision::AsGiven, kMicrosoft},
+      {"GroupQueryAttention", {1, 12}, group_query_attention, Precision::AsGiven, kMicrosoft},
+      {"MultiHeadAttention", {1, 8}, multi_head_attention, Precision::AsGiven, kMicrosoft},
+      {"QAttention", {5, 9}, quantized_attention, Precision::AsGiven, kMicrosoft},
+      {"RotaryEmbedding", {4, 4}, rotary_embedding, Precision::Float32, kMicrosoft},
   };
 }
 

@@ -61,7 +61,7 @@ Outputs compress(NodeReader& node) {
 
 Outputs top_k(NodeReader& node) {
   node.ignore({"sorted"});
-  const Expr k = node.opset() < 10 ? node.ints(Ints{node.integer("k")}) : node[1];
+  const Expr k = node.opset() < 10 ? node.ints(Ints{node.integer("k")}) : node[1].required();
   return emit_many(TopK{.axis = node.integer("axis", -1), .largest = node.flag("largest", true)}, {node[0], k}, 2);
 }
 
@@ -136,25 +136,25 @@ Outputs reverse_sequence(NodeReader& node) {
 
 Operators indexing_operators() {
   return {
-      {"Compress", compress},
-      {"EyeLike", eye_like},
-      {"Gather", plain_gather},
-      {"GatherElements", gather_elements},
-      {"GatherND", gather_nd},
-      {"Hardmax", hardmax},
-      {"NonMaxSuppression", non_max_suppression},
-      {"NonZero", non_zero},
-      {"OneHot", one_hot},
-      {"Range", range},
-      {"ReverseSequence", reverse_sequence},
-      {"Scatter", scatter_elements},
-      {"ScatterElements", scatter_elements},
-      {"ScatterND", scatter_nd},
-      {"TensorScatter", tensor_scatter},
-      {"TopK", top_k},
-      {"Trilu", trilu},
-      {"Unique", unique},
-      {"Trilu", trilu, Precision::AsGiven, kMicrosoft},
+      {"Compress", {2, 2}, compress},
+      {"EyeLike", {1, 1}, eye_like},
+      {"Gather", {2, 2}, plain_gather},
+      {"GatherElements", {2, 2}, gather_elements},
+      {"GatherND", {2, 2}, gather_nd},
+      {"Hardmax", {1, 1}, hardmax},
+      {"NonMaxSuppression", {2, 5}, non_max_suppression},
+      {"NonZero", {1, 1}, non_zero},
+      {"OneHot", {3, 3}, one_hot},
+      {"Range", {3, 3}, range},
+      {"ReverseSequence", {2, 2}, reverse_sequence},
+      {"Scatter", {3, 3}, scatter_elements},
+      {"ScatterElements", {3, 3}, scatter_elements},
+      {"ScatterND", {3, 3}, scatter_nd},
+      {"TensorScatter", {2, 3}, tensor_scatter},
+      {"TopK", {1, 2}, top_k},
+      {"Trilu", {1, 2}, trilu},
+      {"Unique", {1, 1}, unique},
+      {"Trilu", {1, 2}, trilu, Precision::AsGiven, kMicrosoft},
   };
 }
 

@@ -48,11 +48,11 @@ Outputs determinant(NodeReader& node) { return emit(Determinant{}, {node[0]}); }
 
 Operators matmul_operators() {
   return {
-      {"Det", determinant},
-      {"Gemm", gemm},
-      {"MatMul", plain_matmul},
-      {"FusedMatMul", fused_matmul, Precision::AsGiven, kMicrosoft},
-      {"TransposeMatMul", fused_matmul, Precision::AsGiven, kMicrosoft},
+      {"Det", {1, 1}, determinant},
+      {"Gemm", {2, 3}, gemm},
+      {"MatMul", {2, 2}, plain_matmul},
+      {"FusedMatMul", {2, 2}, fused_matmul, Precision::AsGiven, kMicrosoft},
+      {"TransposeMatMul", {2, 2}, fused_matmul, Precision::AsGiven, kMicrosoft},
   };
 }
 

@@ -37,7 +37,8 @@ Outputs shape(NodeReader& node) { return shape_of(node[0], node.integer("start",
 Outputs size(NodeReader& node) { return as_scalar(shape_of(reshape(node[0], {-1}))); }
 
 Outputs plain_reshape(NodeReader& node) {
-  return emit(Reshape{.zero_copies = !node.flag("allowzero")}, {node[0], node.moved_to_input("shape", 1, 5)});
+  return emit(Reshape{.zero_copies = !node.flag("allowzero")},
+              {node[0], node.moved_to_input("shape", 1, 5).required()});
 }
 
 Outputs flatten(NodeReader& node) { return emit(Flatten{node.integer("axis", 1)}, {node[0]}); }
@@ -48,7 +49,9 @@ Outputs plain_squeeze(NodeReader& node) {
   return emit(Squeeze{}, {node[0], is_empty ? Expr() : axes});
 }
 
-Outputs plain_unsqueeze(NodeReader& node) { return emit(Unsqueeze{}, {node[0], node.moved_to_input("axes", 1, 13)}); }
+Outputs plain_unsqueeze(NodeReader& node) {
+  return emit(Unsqueeze{}, {node[0], node.moved_to_input("axes", 1, 13).required()});
+}
 
 Outputs plain_transpose(NodeReader& node) {
   Ints permutation = node.integers("perm");
@@ -70,15 +73,15 @@ Outputs plain_split(NodeReader& node) {
 }
 
 Outputs plain_slice(NodeReader& node) {
-  return emit(Slice{}, {node[0], node.moved_to_input("starts", 1, 10), node.moved_to_input("ends", 2, 10),
-                        node.moved_to_input("axes", 3, 10), node[4]});
+  return emit(Slice{}, {node[0], node.moved_to_input("starts", 1, 10).required(),
+                        node.moved_to_input("ends", 2, 10).required(), node.moved_to_input("axes", 3, 10), node[4]});
 }
 
 Outputs pad(NodeReader& node) {
   using enum Pad::Mode;
   const auto mode =
       node.choice<Pad::Mode>("mode", {{"constant", Constant}, {"reflect", Reflect}, {"edge", Edge}, {"wrap", Wrap}});
-  const Expr amounts = node.moved_to_input(node.opset() < 2 ? "paddings" : "pads", 1, 11);
+  const Expr amounts = node.moved_to_input(node.opset() < 2 ? "paddings" : "pads", 1, 11).required();
   Expr value = node.opset() < 11 && node.has("value") ? node[0].like(node.real("value")) : node[2];
   if (value.constant() && value.constant().size() == 0) value = {};
   return emit(Pad{mode}, {node[0], amounts, value, node[3]});
@@ -95,10 +98,7 @@ Outputs center_crop_pad(NodeReader& node) {
 
 Outputs plain_expand(NodeReader& node) { return emit(Expand{}, {node[0], node[1]}); }
 
-Outputs tile(NodeReader& node) {
-  node.refuse_input(2, "axis");
-  return emit(Tile{}, {node[0], node[1]});
-}
+Outputs tile(NodeReader& node) { return emit(Tile{}, {node[0], node[1]}); }
 
 template <bool kInverse>
 Outputs depth_to_space(NodeReader& node) {
@@ -112,25 +112,25 @@ Outputs depth_to_space(NodeReader& node) {
 
 Operators movement_operators() {
   return {
-      {"CenterCropPad", center_crop_pad},
-      {"Concat", plain_concat},
-      {"Constant", constant},
-      {"ConstantOfShape", constant_of_shape},
-      {"DepthToSpace", depth_to_space<false>},
-      {"Expand", plain_expand},
-      {"Flatten", flatten},
-      {"Identity", identity},
-      {"Pad", pad},
-      {"Reshape", plain_reshape},
-      {"Shape", shape},
-      {"Size", size},
-      {"Slice", plain_slice},
-      {"SpaceToDepth", depth_to_space<true>},
-      {"Split", plain_split},
-      {"Squeeze", plain_squeeze},
-      {"Tile", tile},
-      {"Transpose", plain_transpose},
-      {"Unsqueeze", plain_unsqueeze},
+      {"CenterCropPad", {2, 2}, center_crop_pad},
+      {"Concat", {1, kAnyNumber}, plain_concat},
+      {"Constant", {0, 0}, constant},
+      {"ConstantOfShape", {1, 1}, constant_of_shape},
+      {"DepthToSpace", {1, 1}, depth_to_space<false>},
+      {"Expand", {2, 2}, plain_expand},
+      {"Flatten", {1, 1}, flatten},
+      {"Identity", {1, 1}, identity},
+      {"Pad", {1, 4}, pad},
+      {"Reshape", {1, 2}, plain_reshape},
+      {"Shape", {1, 1}, shape},
+      {"Size", {1, 1}, size},
+      {"Slice", {1, 5}, plain_slice},
+      {"SpaceToDepth", {1, 1}, depth_to_space<true>},
+      {"Split", {1, 2}, plain_split},
+      {"Squeeze", {1, 2}, plain_squeeze},
+      {"Tile", {2, 2}, tile},
+      {"Transpose", {1, 1}, plain_transpose},
+      {"Unsqueeze", {1, 2}, plain_unsqueeze},
   };
 }
 

@@ -161,20 +161,20 @@ Outputs local_response_norm(NodeReader& node) {
 
 Operators norm_operators() {
   return {
-      {"BatchNormalization", batch_norm},
-      {"GroupNormalization", group_norm},
-      {"InstanceNormalization", instance_norm},
-      {"LRN", local_response_norm, Precision::Float32},
-      {"LayerNormalization", layer_norm<Norm::Kind::Layer>},
-      {"LpNormalization", lp_norm, Precision::Float32},
-      {"MeanVarianceNormalization", mean_variance_norm, Precision::Float32},
-      {"RMSNormalization", layer_norm<Norm::Kind::Rms>},
+      {"BatchNormalization", {5, 5}, batch_norm},
+      {"GroupNormalization", {3, 3}, group_norm},
+      {"InstanceNormalization", {3, 3}, instance_norm},
+      {"LRN", {1, 1}, local_response_norm, Precision::Float32},
+      {"LayerNormalization", {2, 3}, layer_norm<Norm::Kind::Layer>},
+      {"LpNormalization", {1, 1}, lp_norm, Precision::Float32},
+      {"MeanVarianceNormalization", {1, 1}, mean_variance_norm, Precision::Float32},
+      {"RMSNormalization", {2, 2}, layer_norm<Norm::Kind::Rms>},
       // ONNX Runtime's own, which it puts in the default domain.
-      {"SimplifiedLayerNormalization", layer_norm<Norm::Kind::Rms>},
-      {"EmbedLayerNormalization", embed_layer_norm, Precision::AsGiven, kMicrosoft},
-      {"GroupNorm", fused_group_norm, Precision::Float32, kMicrosoft},
-      {"SkipLayerNormalization", skip_layer_norm<Norm::Kind::Layer>, Precision::AsGiven, kMicrosoft},
-      {"SkipSimplifiedLayerNormalization", skip_layer_norm<Norm::Kind::Rms>, Precision::AsGiven, kMicrosoft},
+      {"SimplifiedLayerNormalization", {2, 2}, layer_norm<Norm::Kind::Rms>},
+      {"EmbedLayerNormalization", {1, 9}, embed_layer_norm, Precision::AsGiven, kMicrosoft},
+      {"GroupNorm", {3, 3}, fused_group_norm, Precision::Float32, kMicrosoft},
+      {"SkipLayerNormalization", {3, 5}, skip_layer_norm<Norm::Kind::Layer>, Precision::AsGiven, kMicrosoft},
+      {"SkipSimplifiedLayerNormalization", {3, 4}, skip_layer_norm<Norm::Kind::Rms>, Precision::AsGiven, kMicrosoft},
   };
 }
 

@@ -247,24 +247,25 @@ Outputs gather_block_quantized(NodeReader& node) {
 
 Operators qlinear_operators() {
   Operators operators = {
-      {"GatherBlockQuantized", gather_block_quantized},
-      {"MatMulNBits", matmul_n_bits},
-      {"QGemm", quantized_gemm},
-      {"QLinearAdd", qlinear_binary<Binary::Kind::Add>},
-      {"QLinearAveragePool", qlinear_average_pool},
-      {"QLinearConcat", qlinear_concat},
-      {"QLinearConv", qlinear_conv},
-      {"QLinearGlobalAveragePool", qlinear_global_average_pool},
-      {"QLinearLeakyRelu", qlinear_leaky_relu},
-      {"QLinearMul", qlinear_binary<Binary::Kind::Mul>},
-      {"QLinearReduceMean", qlinear_reduce_mean},
-      {"QLinearSigmoid", qlinear_sigmoid},
-      {"QLinearSoftmax", qlinear_softmax},
-      {"QLinearWhere", qlinear_where},
+      {"GatherBlockQuantized", {3, 4}, gather_block_quantized},
+      {"MatMulNBits", {3, 6}, matmul_n_bits},
+      {"QGemm", {6, 9}, quantized_gemm},
+      {"QLinearAdd", {2, 8}, qlinear_binary<Binary::Kind::Add>},
+      {"QLinearAveragePool", {2, 5}, qlinear_average_pool},
+      {"QLinearConcat", {3, kAnyNumber}, qlinear_concat},
+      {"QLinearConv", {8, 9}, qlinear_conv},
+      {"QLinearGlobalAveragePool", {5, 5}, qlinear_global_average_pool},
+      {"QLinearLeakyRelu", {2, 5}, qlinear_leaky_relu},
+      {"QLinearMul", {2, 8}, qlinear_binary<Binary::Kind::Mul>},
+      {"QLinearReduceMean", {2, 5}, qlinear_reduce_mean},
+      {"QLinearSigmoid", {2, 5}, qlinear_sigmoid},
+      {"QLinearSoftmax", {2, 5}, qlinear_softmax},
+      {"QLinearWhere", {9, 9}, qlinear_where},
   };
   for (Operator& op : operators) op.domain = kMicrosoft;
-  operators.insert(operators.end(),
-                   {{"ConvInteger", conv_integer}, {"QLinearConv", qlinear_conv}, {"QLinearMatMul", qlinear_matmul}});
+  operators.insert(operators.end(), {{"ConvInteger", {2, 4}, conv_integer},
+                                     {"QLinearConv", {8, 9}, qlinear_conv},
+                                     {"QLinearMatMul", {8, 8}, qlinear_matmul}});
   return operators;
 }
 

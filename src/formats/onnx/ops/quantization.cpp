@@ -55,7 +55,7 @@ Expr without_scaling(Expr x) { return emit(Identity{}, {x}, {x.dtype()}); }
 
 Expr dequantized(Expr x, const Scaling& scaling) {
   if (const Expr typed = with_scaling(x, scaling)) return emit(Convert{}, {typed}, {scaling.scale.dtype()});
-  return emit(Dequantize{scaling.layout}, {x, scaling.scale, scaling.zero_point});
+  return emit(Dequantize{scaling.layout}, {x, scaling.scale.required(), scaling.zero_point});
 }
 
 Expr quantized(Expr x, DType to, const Scaling& scaling) {
@@ -69,7 +69,7 @@ Expr quantized(Expr x, DType to, const Scaling& scaling) {
   }
   const std::optional<Element> element = quantized_element(to, scaling);
   if (element && is_float(x.dtype())) return without_scaling(emit(Convert{}, {x}, *element));
-  return emit(Quantize{to, scaling.layout, scaling.bits}, {x, scaling.scale, scaling.zero_point});
+  return emit(Quantize{to, scaling.layout, scaling.bits}, {x, scaling.scale.required(), scaling.zero_point});
 }
 
 DynamicallyQuantized quantize_dynamically(Expr x) {
@@ -133,14 +133,14 @@ Outputs dynamic_quantize_matmul(NodeReader& node) {
 
 Operators quantization_operators() {
   return {
-      {"DequantizeLinear", dequantize_linear},
-      {"DynamicQuantizeLinear", dynamic_quantize_linear},
-      {"MatMulInteger", matmul_integer},
-      {"QuantizeLinear", quantize_linear},
-      {"DequantizeLinear", dequantize_linear, Precision::AsGiven, kMicrosoft},
-      {"DynamicQuantizeMatMul", dynamic_quantize_matmul, Precision::AsGiven, kMicrosoft},
-      {"MatMulIntegerToFloat", matmul_integer_to_float, Precision::AsGiven, kMicrosoft},
-      {"QuantizeLinear", quantize_linear, Precision::AsGiven, kMicrosoft},
+      {"DequantizeLinear", {2, 3}, dequantize_linear},
+      {"DynamicQuantizeLinear", {1, 1}, dynamic_quantize_linear},
+      {"MatMulInteger", {2, 4}, matmul_integer},
+      {"QuantizeLinear", {2, 3}, quantize_linear},
+      {"DequantizeLinear", {2, 3}, dequantize_linear, Precision::AsGiven, kMicrosoft},
+      {"DynamicQuantizeMatMul", {3, 5}, dynamic_quantize_matmul, Precision::AsGiven, kMicrosoft},
+      {"MatMulIntegerToFloat", {4, 7}, matmul_integer_to_float, Precision::AsGiven, kMicrosoft},
+      {"QuantizeLinear", {2, 3}, quantize_linear, Precision::AsGiven, kMicrosoft},
   };
 }
 

@@ -67,13 +67,13 @@ Outputs dropout(NodeReader& node) {
 
 Operators random_operators() {
   return {
-      {"Bernoulli", bernoulli},
-      {"Dropout", dropout},
-      {"Multinomial", multinomial},
-      {"RandomNormal", random_of_shape<Random::Kind::Normal>},
-      {"RandomNormalLike", random_like<Random::Kind::Normal>},
-      {"RandomUniform", random_of_shape<Random::Kind::Uniform>},
-      {"RandomUniformLike", random_like<Random::Kind::Uniform>},
+      {"Bernoulli", {1, 1}, bernoulli},
+      {"Dropout", {1, 3}, dropout},
+      {"Multinomial", {1, 1}, multinomial},
+      {"RandomNormal", {0, 0}, random_of_shape<Random::Kind::Normal>},
+      {"RandomNormalLike", {1, 1}, random_like<Random::Kind::Normal>},
+      {"RandomUniform", {0, 0}, random_of_shape<Random::Kind::Uniform>},
+      {"RandomUniformLike", {1, 1}, random_like<Random::Kind::Uniform>},
   };
 }
 

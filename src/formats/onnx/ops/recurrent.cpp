@@ -98,10 +98,10 @@ Outputs dynamic_quantize_lstm(NodeReader& node) {
 
 Operators recurrent_operators() {
   return {
-      {"GRU", plain_layer<Recurrent::Kind::Gru>},
-      {"LSTM", plain_layer<Recurrent::Kind::Lstm>},
-      {"RNN", plain_layer<Recurrent::Kind::Rnn>},
-      {"DynamicQuantizeLSTM", dynamic_quantize_lstm, Precision::AsGiven, kMicrosoft},
+      {"GRU", {3, 6}, plain_layer<Recurrent::Kind::Gru>},
+      {"LSTM", {3, 8}, plain_layer<Recurrent::Kind::Lstm>},
+      {"RNN", {3, 6}, plain_layer<Recurrent::Kind::Rnn>},
+      {"DynamicQuantizeLSTM", {3, 12}, dynamic_quantize_lstm, Precision::AsGiven, kMicrosoft},
   };
 }
 

@@ -21,7 +21,7 @@ Outputs upsample(NodeReader& node) {
                      .rounding = Resize::Rounding::CeilIfShrinking};
   std::vector<float> scales = node.reals("scales");
   if (node.has("height_scale")) scales = {1, 1, node.real("height_scale"), node.real("width_scale")};
-  return emit(op, {node[0], {}, scales.empty() ? node[1] : node.floats(scales)});
+  return emit(op, {node[0], {}, scales.empty() ? node[1].required() : node.floats(scales)});
 }
 
 Outputs resize(NodeReader& node) {
@@ -52,11 +52,11 @@ Outputs resize(NodeReader& node) {
   };
   const Expr region = op.coordinates == CropAndResize ? unless_empty(node[1]) : Expr();
   const Expr sizes = unless_empty(node[3]);
-  return emit(op, {node[0], region, sizes ? Expr() : node[2], sizes});
+  return emit(op, {node[0], region, sizes ? Expr() : node[2].required(), sizes});
 }
 
 }  // namespace
 
-Operators resize_operators() { return {{"Resize", resize}, {"Upsample", upsample}}; }
+Operators resize_operators() { return {{"Resize", {1, 4}, resize}, {"Upsample", {1, 2}, upsample}}; }
 
 }  // namespace ulna::onnx

@@ -106,12 +106,12 @@ Outputs deform_conv(NodeReader& node) {
 
 Operators sampling_operators() {
   return {
-      {"AffineGrid", affine_grid, Precision::Float32},
-      {"DeformConv", deform_conv, Precision::Float32},
-      {"GridSample", grid_sample},
-      {"MaxRoiPool", max_roi_pool},
-      {"RoiAlign", roi_align},
-      {"GridSample", grid_sample, Precision::AsGiven, kMicrosoft},
+      {"AffineGrid", {2, 2}, affine_grid, Precision::Float32},
+      {"DeformConv", {3, 5}, deform_conv, Precision::Float32},
+      {"GridSample", {2, 2}, grid_sample},
+      {"MaxRoiPool", {2, 2}, max_roi_pool},
+      {"RoiAlign", {3, 3}, roi_align},
+      {"GridSample", {2, 2}, grid_sample, Precision::AsGiven, kMicrosoft},
   };
 }
 

@@ -64,9 +64,9 @@ Outputs mel_weight_matrix(NodeReader& node) {
 
 Operators signal_operators() {
   return {
-      {"BlackmanWindow", blackman_window},    {"DFT", dft},
-      {"HammingWindow", hamming_window},      {"HannWindow", hann_window},
-      {"MelWeightMatrix", mel_weight_matrix}, {"STFT", stft, Precision::Float32},
+      {"BlackmanWindow", {1, 1}, blackman_window},    {"DFT", {1, 3}, dft},
+      {"HammingWindow", {1, 1}, hamming_window},      {"HannWindow", {1, 1}, hann_window},
+      {"MelWeightMatrix", {5, 5}, mel_weight_matrix}, {"STFT", {2, 4}, stft, Precision::Float32},
   };
 }
 

@@ -215,19 +215,19 @@ Outputs global_lp_pool(NodeReader& node) {
 
 Operators window_operators() {
   return {
-      {"AveragePool", average_pool},
-      {"CausalConvWithState", causal_conv_with_state, Precision::Float32},
-      {"Col2Im", col_to_im, Precision::Float32},
-      {"Conv", conv},
-      {"ConvTranspose", conv_transpose},
-      {"GlobalAveragePool", global_pool<Reduce::Kind::Mean>},
-      {"GlobalLpPool", global_lp_pool, Precision::Float32},
-      {"GlobalMaxPool", global_pool<Reduce::Kind::Max>},
-      {"LpPool", lp_pool},
-      {"MaxPool", max_pool},
-      {"MaxUnpool", max_unpool},
-      {"FusedConv", fused_conv, Precision::AsGiven, kMicrosoft},
-      {"FusedGemm", fused_gemm, Precision::AsGiven, kMicrosoft},
+      {"AveragePool", {1, 1}, average_pool},
+      {"CausalConvWithState", {2, 4}, causal_conv_with_state, Precision::Float32},
+      {"Col2Im", {3, 3}, col_to_im, Precision::Float32},
+      {"Conv", {2, 3}, conv},
+      {"ConvTranspose", {2, 3}, conv_transpose},
+      {"GlobalAveragePool", {1, 1}, global_pool<Reduce::Kind::Mean>},
+      {"GlobalLpPool", {1, 1}, global_lp_pool, Precision::Float32},
+      {"GlobalMaxPool", {1, 1}, global_pool<Reduce::Kind::Max>},
+      {"LpPool", {1, 1}, lp_pool},
+      {"MaxPool", {1, 1}, max_pool},
+      {"MaxUnpool", {2, 3}, max_unpool},
+      {"FusedConv", {2, 4}, fused_conv, Precision::AsGiven, kMicrosoft},
+      {"FusedGemm", {2, 3}, fused_gemm, Precision::AsGiven, kMicrosoft},
   };
 }
 
