@@ -107,6 +107,22 @@ double source_position(Resize::Coordinates coordinates, const Stretch& s, Index 
   return (s.region_start + (s.region_end - s.region_start) * (s.out > 1 ? o / (out - 1) : 0.5)) * (in - 1);
 }
 
+/// TFLite interpolates int8 and int16 at positions of 10 fractional bits, which drift from the true ones along an axis.
+bool has_fixed_point_positions(const Resize& op, DType dtype, Arithmetic arithmetic) {
+  using enum Resize::Coordinates;
+  return arithmetic == Arithmetic::Tflite && op.mode == Resize::Mode::Linear &&
+         (dtype == DType::Int8 || dtype == DType::Int16) &&
+         (op.coordinates == HalfPixel || op.coordinates == AlignCorners || op.coordinates == Asymmetric);
+}
+
+double fixed_point_position(Resize::Coordinates coordinates, const Stretch& s, Index at) {
+  constexpr Index kOne = 1 << 10;
+  const Index corner = coordinates == Resize::Coordinates::AlignCorners && s.out > 1 ? 1 : 0;
+  const Index step = (kOne * (s.in - corner) + (s.out - corner) / 2) / (s.out - corner);
+  const Index start = coordinates == Resize::Coordinates::HalfPixel ? step / 2 - kOne / 2 : 0;
+  return static_cast<double>(start + at * step) / kOne;
+}
+
 double nearest(Resize::Rounding rounding, const Stretch& s, double position) {
   switch (rounding) {
     case Resize::Rounding::PreferFloor: return std::ceil(position - 0.5);
@@ -139,14 +155,16 @@ void add_filter(const Resize& op, Index size, double position, double sharpness,
   for (const double weight : weights) taps.weights.push_back(static_cast<float>(total != 0 ? weight / total : 0));
 }
 
-AxisTaps axis_taps(const Resize& op, const Stretch& s, Arithmetic arithmetic) {
+AxisTaps axis_taps(const Resize& op, const Stretch& s, DType dtype, Arithmetic arithmetic) {
   AxisTaps taps{.axis = s.axis};
   const double sharpness = op.antialias && s.out > 0 ? std::min(1.0, s.factor()) : 1;
   if (op.mode != Resize::Mode::Nearest) {
     taps.taps = 2 * static_cast<Index>(std::ceil((op.mode == Resize::Mode::Linear ? 1 : 2) / sharpness));
   }
   for (Index at = 0; at < s.out; ++at) {
-    double position = source_position(op.coordinates, s, at, arithmetic);
+    double position = has_fixed_point_positions(op, dtype, arithmetic)
+                          ? fixed_point_position(op.coordinates, s, at)
+                          : source_position(op.coordinates, s, at, arithmetic);
     if (op.coordinates == Resize::Coordinates::CropAndResize &&
         !(position >= 0 && position <= static_cast<double>(s.in - 1))) {
       taps.outside.resize(s.out);
@@ -169,7 +187,7 @@ std::vector<AxisTaps> Resize::taps(const Operands& inputs, Arithmetic arithmetic
   std::vector<AxisTaps> all;
   for (const Stretch& s : stretches_of(*this, inputs)) {
     const bool stays = s.in == s.out && (s.scale == 0 || s.scale == 1) && s.region_start == 0 && s.region_end == 1;
-    if (!stays) all.push_back(axis_taps(*this, s, arithmetic));
+    if (!stays) all.push_back(axis_taps(*this, s, inputs.dtype(0), arithmetic));
   }
   std::ranges::sort(all, {}, &AxisTaps::axis);
   return all;

@@ -21,30 +21,23 @@ struct Neighbours {
   T weight_of(int which, T one) const { return which == 0 ? one - weight : weight; }
 };
 
-struct Axis {
-  Index in;
-  Index out;
-  Resize::Coordinates coordinates;
+/// Resize::taps has these positions, and leaves out an axis that stays as it is.
+Neighbours<Index> fixed_neighbours(const std::vector<AxisTaps>& all, int axis, Index at) {
+  const auto taps = std::ranges::find(all, axis, &AxisTaps::axis);
+  if (taps == all.end()) return {{at, at}, 0};
+  return {{taps->indices[2 * at], taps->indices[2 * at + 1]}, static_cast<Index>(taps->weights[2 * at + 1] * kOne)};
+}
 
-  Index corner() const { return coordinates == Resize::Coordinates::AlignCorners && out > 1 ? 1 : 0; }
-  bool is_half_pixel() const { return coordinates == Resize::Coordinates::HalfPixel; }
-  Index inside(Index i) const { return std::clamp<Index>(i, 0, in - 1); }
-
-  Neighbours<Index> fixed(Index at) const {
-    const Index step = (kOne * (in - corner()) + (out - corner()) / 2) / (out - corner());
-    const Index position = at * step + (is_half_pixel() ? step / 2 - kOne / 2 : 0);
-    const Index low = inside(position / kOne);
-    return {{low, inside((position + kOne - 1) / kOne)}, position - low * kOne};
-  }
-
-  Neighbours<float> real(Index at) const {
-    const float step = static_cast<float>(in - corner()) / static_cast<float>(out - corner());
-    const float half = is_half_pixel() ? 0.5F : 0;
-    const float position = (static_cast<float>(at) + half) * step - half;
-    const Index low = inside(static_cast<Index>(std::floor(position)));
-    return {{low, inside(static_cast<Index>(std::ceil(position)))}, position - static_cast<float>(low)};
-  }
-};
+/// In front of the first cell both neighbours are that cell, and the weight is negative.
+Neighbours<float> real_neighbours(Resize::Coordinates coordinates, Index in, Index out, Index at) {
+  const Index corner = coordinates == Resize::Coordinates::AlignCorners && out > 1 ? 1 : 0;
+  const float half = coordinates == Resize::Coordinates::HalfPixel ? 0.5F : 0;
+  const float step = static_cast<float>(in - corner) / static_cast<float>(out - corner);
+  const float position = (static_cast<float>(at) + half) * step - half;
+  const auto inside = [in](float i) { return std::clamp<Index>(static_cast<Index>(i), 0, in - 1); };
+  const Index low = inside(std::floor(position));
+  return {{low, inside(std::ceil(position))}, position - static_cast<float>(low)};
+}
 
 template <class T>
 T blend(const Neighbours<T>& row, const Neighbours<T>& column, T one, FunctionRef<Index(Index, Index)> cell) {
@@ -68,19 +61,17 @@ bool resize(const Resize& op, const Call& call) {
       (op.coordinates != HalfPixel && op.coordinates != AlignCorners && op.coordinates != Asymmetric)) {
     return false;
   }
-  const Axis rows{x.shape[1], y.shape[1], op.coordinates};
-  const Axis columns{x.shape[2], y.shape[2], op.coordinates};
+  const std::vector<AxisTaps> taps = op.taps(call, Arithmetic::Tflite);
   const std::vector<Index> values = call.all_ints(0);
   for_each_position(y.shape, [&](const Ints& at, Index offset) {
     const auto cell = [&](Index row, Index column) {
-      return values[((at[0] * rows.in + row) * columns.in + column) * x.shape[3] + at[3]];
+      return values[((at[0] * x.shape[1] + row) * x.shape[2] + column) * x.shape[3] + at[3]];
     };
-    Index result = 0;
-    if (x.dtype == DType::UInt8) {
-      result = static_cast<Index>(std::floor(blend<float>(rows.real(at[1]), columns.real(at[2]), 1, cell) + 0.5F));
-    } else {
-      result = rounding_shift(blend<Index>(rows.fixed(at[1]), columns.fixed(at[2]), kOne, cell), 20);
-    }
+    const auto real = [&](int axis) { return real_neighbours(op.coordinates, x.shape[axis], y.shape[axis], at[axis]); };
+    const auto fixed = [&](int axis) { return fixed_neighbours(taps, axis, at[axis]); };
+    const Index result = x.dtype == DType::UInt8
+                             ? static_cast<Index>(std::floor(blend<float>(real(1), real(2), 1, cell) + 0.5F))
+                             : rounding_shift(blend<Index>(fixed(1), fixed(2), kOne, cell), 20);
     store_int(y.dtype, call.output_data(), offset, result);
   });
   return true;
