@@ -33,13 +33,17 @@ File::File(const SharedBytes& bytes, ModelData& model) : bytes_(aligned(bytes)),
   work_left_ = 16 * std::ssize(bytes_.bytes) + (Index{1} << 22);
 }
 
+const schema::OperatorCode& File::stored_code(const schema::Operator& op) const {
+  return item(root_->operator_codes(), op.opcode_index(), "operator code");
+}
+
 schema::BuiltinOperator File::code_of(const schema::Operator& op) const {
-  const schema::OperatorCode& code = item(root_->operator_codes(), op.opcode_index(), "operator code");
+  const schema::OperatorCode& code = stored_code(op);
   return std::max(code.builtin_code(), static_cast<schema::BuiltinOperator>(code.deprecated_builtin_code()));
 }
 
 std::string File::operator_name(const schema::Operator& op) const {
-  if (is_custom(op)) return std::string(text_of(root_->operator_codes()->Get(op.opcode_index())->custom_code()));
+  if (is_custom(op)) return std::string(text_of(stored_code(op).custom_code()));
   const std::string name = schema::EnumNameBuiltinOperator(code_of(op));
   return name.empty() ? fmt::format("builtin {}", static_cast<int>(code_of(op))) : name;
 }

@@ -53,6 +53,7 @@ class File {
   /// A custom operator's own name, or the builtin's.
   std::string operator_name(const schema::Operator& op) const;
   bool is_custom(const schema::Operator& op) const { return code_of(op) == schema::BuiltinOperator::CUSTOM; }
+  int version_of(const schema::Operator& op) const { return stored_code(op).version(); }
 
   std::span<const std::byte> buffer(Index index) const;
   std::span<const std::byte> custom_options(const schema::Operator& op) const;
@@ -75,6 +76,7 @@ class File {
   std::map<const schema::Tensor*, Tensor> unpacked;
 
  private:
+  const schema::OperatorCode& stored_code(const schema::Operator& op) const;
   schema::BuiltinOperator code_of(const schema::Operator& op) const;
   std::span<const std::byte> past_the_flatbuffer(std::uint64_t offset, std::uint64_t size) const;
 

@@ -16,7 +16,7 @@ Table gather(std::initializer_list<std::vector<Importer> (*)()> families) {
 }
 
 const Table& table_of(bool is_custom) {
-  static const Table custom = gather({custom_importers});
+  static const Table custom = gather({detection_importers, mediapipe_importers});
   static const Table builtin = gather({control_importers, conv_importers, elementwise_importers, indexing_importers,
                                        lstm_importers, movement_importers, numeric_importers, reduce_importers,
                                        rnn_importers, shape_importers, stablehlo_importers});

@@ -18,10 +18,11 @@ struct Importer {
 
 std::vector<Importer> control_importers();
 std::vector<Importer> conv_importers();
-std::vector<Importer> custom_importers();
+std::vector<Importer> detection_importers();
 std::vector<Importer> elementwise_importers();
 std::vector<Importer> indexing_importers();
 std::vector<Importer> lstm_importers();
+std::vector<Importer> mediapipe_importers();
 std::vector<Importer> movement_importers();
 std::vector<Importer> numeric_importers();
 std::vector<Importer> reduce_importers();

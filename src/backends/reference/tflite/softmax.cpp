@@ -79,8 +79,8 @@ bool log_softmax_8(const Softmax& op, const Call& call, const Exponential& expon
 
 /// Looks up exp on [-10, 0], and 1 / (1 + x) on [0, 1].
 bool softmax_16(const Softmax& op, const Call& call) {
-  static const Table16 exp([](float x) { return std::exp(x); }, 10.0F / 65535, 32767, 2.0F / 65535);
-  static const Table16 reciprocal([](float x) { return 1 / (1 + x); }, 1.0F / 65535, -32768, 2.0F / 65535);
+  static const Table16 exp(+[](double x) { return std::exp(x); }, 10.0 / 65535, 32767, 2.0 / 65535);
+  static const Table16 reciprocal(+[](double x) { return 1 / (1 + x); }, 1.0 / 65535, -32768, 2.0 / 65535);
   const Multiplier to_table = Multiplier::of(scale_of(call.type(0)) * op.beta / (10.0 / 65535));
   return map_rows(op, call, [&](std::vector<Index>& row) {
     Index sum = 0;

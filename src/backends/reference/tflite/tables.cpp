@@ -10,7 +10,7 @@ constexpr float kLowest = -32768;
 constexpr float kHighest = 32767;
 
 /// NaN gives the lowest.
-Index to_16_bits(float x) { return static_cast<Index>(x > kLowest ? std::min(x, kHighest) : kLowest); }
+Index to_16_bits(double x) { return static_cast<Index>(x > kLowest ? std::min<double>(x, kHighest) : kLowest); }
 
 /// 65536 * sigmoid(i / 24), raised by half of the gap between the curve and the middle of the chord to the next entry.
 Index sigmoid_entry(Index i) {
@@ -35,21 +35,30 @@ Index interpolate_sigmoid(Index x, int bits, Index limit) {
 
 }  // namespace
 
-Table16::Table16(float (*function)(float), float input_scale, Index input_zero_point, float output_scale) {
-  const float first = input_scale * (kLowest - static_cast<float>(input_zero_point));
-  const float last = input_scale * (kHighest - static_cast<float>(input_zero_point));
-  const float step = (last - first) / kPieces;
-  const float to_steps = 65536 / (output_scale * kHighest - output_scale * kLowest);
+template <class Real>
+Table16::Table16(Real (*function)(Real), Real input_scale, Index input_zero_point, Real output_scale) {
+  const Real first = input_scale * (kLowest - static_cast<Real>(input_zero_point));
+  const Real last = input_scale * (kHighest - static_cast<Real>(input_zero_point));
+  const Real step = (last - first) / kPieces;
+  const Real to_steps = 65536 / (output_scale * kHighest - output_scale * kLowest);
+  // Where the function has no finite value, an end of the output's range stands in.
+  const auto steps_at = [&](Real x) {
+    const Real y = function(x);
+    return (std::isfinite(y) ? y : output_scale * (y > 0 ? kHighest : kLowest)) * to_steps;
+  };
   for (int i = 0; i < kPieces; ++i) {
-    const float at = first + static_cast<float>(i) * step;
-    const float start = std::round(function(at) * to_steps);
-    const float chord = std::round((function(first + static_cast<float>(i + 1) * step) * to_steps + start) / 2);
-    const float curve = std::round(function(at + step / 2) * to_steps);
+    const Real at = first + static_cast<Real>(i) * step;
+    const Real start = std::round(steps_at(at));
+    const Real chord = std::round((steps_at(first + static_cast<Real>(i + 1) * step) + start) / 2);
+    const Real curve = std::round(steps_at(at + step / 2));
     // The ends and the middle of a piece share its error.
     ends_[i] = to_16_bits(std::isinf(start) ? start : start - std::round((chord - curve) / 2));
   }
-  ends_.back() = to_16_bits(std::round(function(last) * to_steps));
+  ends_.back() = to_16_bits(std::round(steps_at(last)));
 }
+
+template Table16::Table16(float (*)(float), float, Index, float);
+template Table16::Table16(double (*)(double), double, Index, double);
 
 Index Table16::operator()(Index x) const {
   const Index piece = kPieces / 2 + (x >> 7);

@@ -7,11 +7,12 @@
 
 namespace ulna::reference::tflite {
 
-/// 512 straight pieces, made in float32.
+/// 512 straight pieces.
 class Table16 {
  public:
-  /// The output is symmetric: its zero point plays no part.
-  Table16(float (*function)(float), float input_scale, Index input_zero_point, float output_scale);
+  /// Works in the precision of Real: float or double. The output's zero point is 0.
+  template <class Real>
+  Table16(Real (*function)(Real), Real input_scale, Index input_zero_point, Real output_scale);
 
   Index operator()(Index x) const;
 

@@ -96,7 +96,7 @@ Values batch_matmul(Context& c) {
   if (!is_8_bit_integer(c.dtype(c.input(0))) || c.declared().dtype != DType::Int32) {
     return {c.add(product, {c.input(0), c.weights(1, c.dtype(c.input(0)))}, c.declared())};
   }
-  // Bytes times bytes may give their int32 sums.
+  // Bytes times bytes may give the int32 sums of their stored numbers: zero points play no part.
   return {c.add(product, {c.cast(c.input(0), DType::Int32), c.cast(c.input(1), DType::Int32)})};
 }
 

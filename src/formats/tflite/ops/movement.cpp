@@ -124,6 +124,14 @@ class StridedSlice {
       end = c_.plus(first, end);
       end = c_.if_negative(end, c_.list({kToTheStart}), end);
     }
+    const auto is_at_least = [&](ValueId x, Index least) {
+      return c_.constant_ints(x).value_or(Ints{least - 1})[0] >= least;
+    };
+    if (!is_at_least(step, 0) && !is_at_least(start, -1)) {
+      // Going backwards from before the first element gives nothing, where a Slice would start at that element.
+      const ValueId first = c_.plus(start, c_.size(c_.input(0), axis));
+      end = c_.if_negative(step, c_.if_negative(first, c_.list({0}), end), end);
+    }
     add_range(axis, start, end, step);
   }
 

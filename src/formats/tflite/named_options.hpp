@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/tflite/file.hpp"
+
+namespace ulna::tflite {
+
+/// A custom operator's options, where they are a FlexBuffer's map of numbers and lists of them.
+class NamedOptions {
+ public:
+  NamedOptions(File& file, const schema::Operator& op);
+
+  bool has(const std::string& name) const { return numbers_.contains(name); }
+  /// These throw if the option is missing. A count is a whole number from 0 to 2^24.
+  float real(const std::string& name) const;
+  Index count(const std::string& name) const;
+  std::vector<Index> counts(const std::string& name) const;
+
+ private:
+  const std::vector<double>& numbers(const std::string& name) const;
+
+  std::map<std::string, std::vector<double>> numbers_;
+};
+
+}  // namespace ulna::tflite
