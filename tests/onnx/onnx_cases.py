@@ -78,11 +78,16 @@ def case(why, op, *operands, tolerance=1e-5, **options):
     return pytest.param(*node_model(op, operands, **options), tolerance, id=f"{op}: {why}")
 
 
-def peer_outputs(model, arrays):
+def peer_session(model, saved=""):
     options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(saved)
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def peer_outputs(model, arrays):
+    session = peer_session(model)
     return session.run(None, {i.name: array for i, array in zip(session.get_inputs(), arrays, strict=True)})
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import onnx_cases
 import pytest
 from onnx import TensorProto, helper
-from onnx_cases import MS, check, const, floats, int8s, integers, positive, uint8s
+from onnx_cases import MS, check, const, floats, int8s, integers, peer_session, positive, uint8s
 
 case = partial(onnx_cases.case, domain=MS)
 
@@ -205,6 +205,17 @@ QUANTIZED = [
         pads=[1] * 4,
         domain="",
     ),
+    case(
+        "segments and a mask",
+        "QEmbedLayerNormalization",
+        integers(0, 9, 2, 5, dtype=np.int32),
+        integers(0, 2, 2, 5, dtype=np.int32),
+        *(const(uint8s(*shape)) for shape in [(9, 16), (7, 16), (2, 16), (16,), (16,)]),
+        np.int32([[1] * 5, [1, 1, 0, 0, 0]]),
+        *(const(0.01 * i) for i in range(1, 6)),
+        *(const(100 + i, np.uint8) for i in range(5)),
+        outputs=2,
+    ),
     case("a bias", "DynamicQuantizeMatMul", TOKENS, *COLUMNS, parameters(6)),
     case(
         "a bias",
@@ -288,7 +299,12 @@ FEW_BITS = [
 
 
 @pytest.mark.parametrize("model, arrays, tolerance", FLOAT + ATTENTION + QUANTIZED + FEW_BITS)
-def test_matches_onnx_runtime(ulna, model, arrays, tolerance):
+def test_matches_onnx_runtime(ulna, tmp_path, model, arrays, tolerance):
     for attribute in model.graph.node[0].attribute:
         attribute.name = attribute.name.replace("operator_set", "opset")  # `case` has an argument of that name.
     check(ulna, model, arrays, tolerance)
+    # A model that ONNX Runtime saves has every default attribute written out.
+    peer_session(model, tmp_path / "saved.onnx")
+    saved = ulna.run(tmp_path / "saved.onnx", arrays)
+    for got, want in zip(saved, ulna.run(model.SerializeToString(), arrays), strict=True):
+        np.testing.assert_array_equal(got, want)

@@ -190,6 +190,6 @@ def test_refusals(ulna, text, words):
 
 
 def test_every_unsupported_node_is_listed(ulna):
-    model = text_model("g (float[3, 4] x) => (float y) { a = local.First (x) b = Relu (a) y = local.Second (b) }")
+    model = text_model("g (float[3, 4] x) => (float y) { a = local.First (x) b = Transpose (a) y = local.Second (b) }")
     message = ulna.refusal(model.SerializeToString(), [X])
-    assert "local.First" in message and "local.Second" in message
+    assert "local.First" in message and "local.Second" in message and "Transpose" not in message

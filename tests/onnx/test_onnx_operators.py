@@ -12,6 +12,7 @@ OLDER_OPSETS = [
     case("spans the trailing axes", "Softmax", CUBE, opset=11),
     case("spans every axis", "LogSoftmax", CUBE, opset=7, axis=0),
     case("spans the trailing axes", "Hardmax", CUBE, opset=11, axis=-2),
+    case("dropped since", "ImageScaler", IMAGE, opset=8, scale=0.5, bias=[1.0, 2.0, 3.0, 4.0]),
     case("one bound", "Clip", CUBE, opset=9, min=-0.5),
     case("attributes", "Pad", CUBE, opset=9, pads=[0, 1, -1, 0, 2, 1], value=2.5),
     case("attributes", "Slice", CUBE, opset=9, starts=[1, -3], ends=[100, -1], axes=[0, 2]),

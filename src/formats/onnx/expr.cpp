@@ -17,16 +17,14 @@ Builder& Expr::builder() const {
 }
 
 int Expr::rank() const {
-  if (!type().ranked) {
-    unsupported("the rank of an input is not known before the model runs. Export the model with its inputs' shapes");
-  }
+  require(type().ranked,
+          "the rank of an input is not known before the model runs. Export the model with its inputs' shapes");
   return type().rank();
 }
 
 Index Expr::known_length() const {
-  if (rank() != 1 || !type().is_static()) {
-    unsupported("an input is {}, but must be a vector of known size. Export the model with its inputs' shapes", type());
-  }
+  require(rank() == 1 && type().is_static(),
+          "an input is {}, but must be a vector of known size. Export the model with its inputs' shapes", type());
   return type().size();
 }
 

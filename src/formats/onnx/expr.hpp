@@ -25,7 +25,7 @@ class Expr {
   Expr required() const { return {builder(), id_}; }
   TensorType type() const { return builder().type(id_); }
   DType dtype() const { return type().dtype; }
-  /// Throws Unsupported if it is not known before the model runs.
+  /// Throws if it is not known before the model runs.
   int rank() const;
   /// The same for the size of a vector that decides a rank.
   Index known_length() const;

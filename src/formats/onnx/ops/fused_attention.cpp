@@ -109,6 +109,11 @@ Expr written_to_cache(Expr cache, Expr rows, Expr starts, Expr length) {
 
 Outputs group_query_attention(NodeReader& node) {
   refuse_flag(node, "qk_output");
+  refuse_flag(node, "sliding_window_cache");
+  // These belong to a quantised cache and to norms of q and k, whose inputs are refused.
+  node.ignore(
+      {"k_quant_type", "v_quant_type", "kv_cache_bit_width", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"});
+  if (!node.flag("causal", true)) unsupported("it is not causal. Export it as MultiHeadAttention");
   const Index heads = read_heads(node, "num_heads");
   const Index shared = read_heads(node, "kv_num_heads");
   Exprs qkv =

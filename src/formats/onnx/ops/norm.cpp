@@ -2,6 +2,7 @@
 #include "graph/ops/norm.hpp"
 
 #include "formats/onnx/operators.hpp"
+#include "formats/onnx/ops/quantization.hpp"
 #include "formats/onnx/ops/window.hpp"
 #include "graph/ops/views.hpp"
 
@@ -84,15 +85,34 @@ Outputs skip_layer_norm(NodeReader& node) {
   return {cast(normalize(op, sum, node[2], kCentres ? node[3] : Expr()), sum.dtype()), saved[0], saved[1], sum};
 }
 
-Outputs embed_layer_norm(NodeReader& node) {
+/// `as_reals` gets rows of the table or the vector at an input.
+Outputs embed_and_normalize(NodeReader& node, Expr given_positions, FunctionRef<Expr(Expr, int input)> as_reals) {
   node.ignore({"mask_index_type"});  // It only says whether output 1 is used.
   const Expr tokens = node[0];
-  const Expr positions = node[8] ? node[8] : count_up(size_along(tokens, 1));
-  Expr sum = gather(node[2], tokens, 0) + gather(node[3], positions, 0);
-  if (node[1]) sum = sum + gather(node[4], node[1], 0);
+  const Expr positions = given_positions ? given_positions : count_up(size_along(tokens, 1));
+  const auto embedded = [&](int table, Expr ids) { return as_reals(gather(node[table], ids, 0), table); };
+  Expr sum = embedded(2, tokens) + embedded(3, positions);
+  if (node[1]) sum = sum + embedded(4, node[1]);
   const Expr lengths = node[7] ? reduce(R::Sum, cast(equal(node[7], 1), DType::Int32), {1}, false)
                                : expand(node.scalar(DType::Int32, 0), {size_along(tokens, 0)});
-  return {emit(Norm{.epsilon = node.real("epsilon", kFusedEpsilon)}, {sum, node[5], node[6]}), lengths, sum};
+  const Norm op = {.epsilon = node.real("epsilon", kFusedEpsilon)};
+  return {emit(op, {sum, as_reals(node[5], 5), as_reals(node[6], 6)}), lengths, sum};
+}
+
+Outputs embed_layer_norm(NodeReader& node) {
+  return embed_and_normalize(node, node[8], [](Expr x, int /*input*/) { return x; });
+}
+
+/// The scales of inputs 2 to 6 follow the mask, and then their zero points.
+Outputs quantized_embed_layer_norm(NodeReader& node) {
+  return embed_and_normalize(node, {},
+                             [&](Expr x, int input) { return dequantized(x, {node[input + 6], node[input + 11]}); });
+}
+
+Outputs image_scaler(NodeReader& node) {
+  const std::vector<float> bias = node.reals("bias");
+  const Expr y = scaled(node[0], node.real("scale", 1));
+  return bias.empty() ? y : y + per_channel(cast(node.floats(bias), y.dtype()), y);
 }
 
 Expr grouped_norm(const GroupNorm& op, Expr x, Expr scale, Expr bias) {
@@ -169,10 +189,13 @@ Operators norm_operators() {
       {"LpNormalization", {1, 1}, lp_norm, Precision::Float32},
       {"MeanVarianceNormalization", {1, 1}, mean_variance_norm, Precision::Float32},
       {"RMSNormalization", {2, 2}, layer_norm<Norm::Kind::Rms>},
+      // ONNX has dropped it, but models converted from Core ML start with it.
+      {"ImageScaler", {1, 1}, image_scaler},
       // ONNX Runtime's own, which it puts in the default domain.
       {"SimplifiedLayerNormalization", {2, 2}, layer_norm<Norm::Kind::Rms>},
       {"EmbedLayerNormalization", {1, 9}, embed_layer_norm, Precision::AsGiven, kMicrosoft},
       {"GroupNorm", {3, 3}, fused_group_norm, Precision::Float32, kMicrosoft},
+      {"QEmbedLayerNormalization", {1, 18}, quantized_embed_layer_norm, Precision::AsGiven, kMicrosoft},
       {"SkipLayerNormalization", {3, 5}, skip_layer_norm<Norm::Kind::Layer>, Precision::AsGiven, kMicrosoft},
       {"SkipSimplifiedLayerNormalization", {3, 4}, skip_layer_norm<Norm::Kind::Rms>, Precision::AsGiven, kMicrosoft},
   };
