@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -141,6 +142,7 @@ class ULNA_API Runner {
 
   /// Inputs and outputs are in the model's order. The caller owns the results.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs);
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) { return run(std::vector<Tensor>(inputs)); }
   std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs);
 
   /// Writes into `outputs`; an element of another type or shape than its result is replaced by a new tensor.

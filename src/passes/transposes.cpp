@@ -187,6 +187,14 @@ std::optional<std::vector<AxisGroup>> group_axes(const Shape& from, const Shape&
   return i == from.size() && j == to.size() ? std::optional(groups) : std::nullopt;
 }
 
+/// Completes an order of the axes that are not of size 1. Those that are keep their places.
+Ints with_unit_axes(Ints order, const Shape& shape) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) order.insert(axis, axis);
+  }
+  return order;
+}
+
 }  // namespace
 
 /// Two transposes in a row are one, and two alike of one tensor are one too.
@@ -234,8 +242,8 @@ bool sink_transpose(Rewriter& r, const Node& node) {
   return true;
 }
 
-/// Transpose(Reshape(Transpose(x))) -> Transpose(Reshape(x)), where the axes that the Reshape merges are neighbours
-/// in x too. This is how a channel shuffle, or a patch embedding's flattening, loses its layout changes.
+/// Transpose(Reshape(Transpose(x))) needs one transpose only, if either of them keeps together the axes that the
+/// Reshape merges or splits. This is how a channel shuffle, or a patch embedding, loses its layout changes.
 bool sink_transpose_through_view(Rewriter& r, const Node& node) {
   const Graph& graph = r.graph();
   const Node* view = node.op.is<Transpose>() ? graph.producer(node.inputs[0]) : nullptr;
@@ -243,25 +251,29 @@ bool sink_transpose_through_view(Rewriter& r, const Node& node) {
   const auto* inner = graph.producer_as<Transpose>(view->inputs[0]);
   const TensorType& middle = graph.type(node.inputs[0]);
   if (inner == nullptr || !middle.ranked || middle.element() != graph.type(view->inputs[0]).element()) return false;
-  const ValueId x = graph.producer(view->inputs[0])->inputs[0];
+  ValueId x = graph.producer(view->inputs[0])->inputs[0];
   auto groups = group_axes(graph.type(view->inputs[0]).shape, middle.shape);
   if (!groups) return false;
   for (AxisGroup& group : *groups) group.from = permute(inner->permutation, group.from);
+  const Ints& outer = node.op.as<Transpose>()->permutation;
+  const auto joined = [&](Ints AxisGroup::* side) {
+    Ints axes;
+    for (const AxisGroup& group : *groups) axes.append(group.*side);
+    return axes;
+  };
   std::ranges::sort(*groups, {}, [](const AxisGroup& group) { return group.from[0]; });
-  // `order` lists the view's output axes as they lie in x. Axes of size 1 keep their places.
-  Ints sources;
-  Ints order;
-  for (const AxisGroup& group : *groups) {
-    sources.append(group.from);
-    order.append(group.to);
+  const bool needs_inner = !std::ranges::is_sorted(joined(&AxisGroup::from));
+  if (needs_inner) {
+    // Then the outer transpose has to go, so the groups are put in its order.
+    std::ranges::sort(*groups, {},
+                      [places = inverse_permutation(outer)](const AxisGroup& group) { return places[group.to[0]]; });
+    x = r.add(Transpose{with_unit_axes(joined(&AxisGroup::from), graph.type(x).shape)}, {x});
   }
-  if (!std::ranges::is_sorted(sources)) return false;
-  for (int axis = 0; axis < middle.rank(); ++axis) {
-    if (middle.shape[axis] == 1) order.insert(axis, axis);
-  }
+  const Ints order = with_unit_axes(joined(&AxisGroup::to), middle.shape);
+  const Transpose rest{permute(inverse_permutation(order), outer)};
+  if (needs_inner && !rest.is_view_of(permute(middle.shape, order))) return false;
   const ValueId reshaped = reshape_to(r, x, permute(middle.shape, order));
-  const Transpose both{permute(inverse_permutation(order), node.op.as<Transpose>()->permutation)};
-  return reshaped != kNoValue && r.replace(node.outputs[0], r.rebuild(node, both, {reshaped}));
+  return reshaped != kNoValue && r.replace(node.outputs[0], r.rebuild(node, rest, {reshaped}));
 }
 
 /// A MatMul can read its second operand transposed, and a shape can be permuted in place of its tensor.

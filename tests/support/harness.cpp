@@ -53,17 +53,12 @@ Net::Net(std::uint64_t seed, Arithmetic arithmetic) : Net(std::make_unique<Graph
 Net::Net(std::unique_ptr<Graph> graph, std::uint64_t seed, Arithmetic arithmetic)
     : Builder(*graph, arithmetic), random(seed), owned_(std::move(graph)) {}
 
-ValueId Net::input(const Tensor& values, const Element& element) {
-  inputs.push_back(values);
-  return graph().add_input({Element{values.dtype(), element.quant}, values.shape()});
-}
-
 ValueId Net::dynamic_input(const Shape& shape, const Element& element) {
   inputs.push_back(random.tensor(element, shape));
   return graph().add_input({element, unknown_shape(shape.size())});
 }
 
-Model Net::model(const std::vector<ValueId>& outputs) const {
+Model Net::model(const std::vector<ValueId>& outputs, std::vector<Variable> variables) const {
   Entry entry;
   entry.graph = graph();
   entry.graph.set_outputs(outputs);
@@ -71,6 +66,7 @@ Model Net::model(const std::vector<ValueId>& outputs) const {
   for (std::size_t i = 0; i < outputs.size(); ++i) entry.output_names.push_back(fmt::format("y{}", i));
   auto impl = std::make_shared<Model::Impl>();
   impl->data.entries.push_back(std::move(entry));
+  impl->data.variables = std::move(variables);
   return Model(std::move(impl));
 }
 
@@ -85,8 +81,9 @@ testing::AssertionResult is_close(const Tensor& got, const Tensor& want, const T
   double largest = 0;
   for (const double value : b) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
   for (Index i = 0; i < std::ssize(a); ++i) {
-    const double room = quantized ? static_cast<double>(tolerance.steps)
-                                  : tolerance.of_largest * largest + tolerance.relative * std::abs(b[i]);
+    const double room = quantized
+                            ? static_cast<double>(tolerance.steps)
+                            : tolerance.absolute + tolerance.of_largest * largest + tolerance.relative * std::abs(b[i]);
     const bool close = is_float(type.dtype) || quantized
                            ? a[i] == b[i] || (std::isfinite(b[i]) && std::abs(a[i] - b[i]) <= room) ||
                                  (std::isnan(a[i]) && std::isnan(b[i]))
@@ -95,6 +92,13 @@ testing::AssertionResult is_close(const Tensor& got, const Tensor& want, const T
       return testing::AssertionFailure() << fmt::format("element {} of {} is {}, want {}", i, type, a[i], b[i]);
   }
   return testing::AssertionSuccess();
+}
+
+void for_each_isa(FunctionRef<void(std::string_view)> action) {
+  for (const cpu::Isa isa : cpu::available_isas()) {
+    const IsaCap cap(isa);
+    action(cpu::name_of(isa));
+  }
 }
 
 std::vector<Tensor> run_reference(const Model& model, const std::vector<Tensor>& inputs) {

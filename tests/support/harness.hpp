@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/builder.hpp"
+#include "graph/model.hpp"
 #include "ulna/ulna.hpp"
 
 namespace ulna::test {
@@ -48,14 +49,19 @@ class Net : public Builder {
   ValueId input(const Shape& shape, const Element& element = {}) {
     return input(random.tensor(element, shape), element);
   }
-  ValueId input(const Tensor& values, const Element& element = {});
+  /// A template, so that `{}` is a shape.
+  template <std::same_as<Tensor> T>
+  ValueId input(const T& values, const Element& element = {}) {
+    inputs.push_back(values);
+    return graph().add_input({Element{values.dtype(), element.quant}, values.shape()});
+  }
   /// An input whose sizes are unknown until the call.
   ValueId dynamic_input(const Shape& shape, const Element& element = {});
   ValueId weights(const Shape& shape, const Element& element = {}) {
     return constant(random.tensor(element, shape), element.quant);
   }
 
-  Model model(const std::vector<ValueId>& outputs) const;
+  Model model(const std::vector<ValueId>& outputs, std::vector<Variable> variables = {}) const;
 
  private:
   Net(std::unique_ptr<Graph> graph, std::uint64_t seed, Arithmetic arithmetic);
@@ -66,12 +72,17 @@ struct Tolerance {
   /// For floats: an error may be `of_largest` times the largest finite reference value, plus `relative` times its own.
   double of_largest = 1e-5;
   double relative = 0;
+  /// Added to those.
+  double absolute = 0;
   /// For quantised values. Other integers must be equal.
   Index steps = 1;
 };
 
 testing::AssertionResult is_close(const Tensor& got, const Tensor& want, const Tolerance& tolerance,
                                   bool quantized = false);
+
+/// Calls `action` with each instruction set here as the cap of the Programs that it compiles.
+void for_each_isa(FunctionRef<void(std::string_view isa)> action);
 
 /// On `ref`, without rewrites.
 std::vector<Tensor> run_reference(const Model& model, const std::vector<Tensor>& inputs);

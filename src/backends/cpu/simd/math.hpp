@@ -93,12 +93,17 @@ ULNA_INLINE F32 erf(F32 x) {
   return abs(x) < 0.5F ? series : with_sign_of(x, 1 - erfc_of_positive(abs(x)));
 }
 
+/// x times a gate that is 0 far below zero, also for an x of -infinity.
+ULNA_INLINE F32 gated(F32 x, F32 gate) { return max(splat(-__FLT_MAX__), x) * gate; }
+
 ULNA_INLINE F32 gelu(F32 x) {
   const F32 tail = erfc_of_positive(abs(x) * 0.707106781F) * 0.5F;
-  return x * (x > 0 ? 1 - tail : tail);
+  return gated(x, x > 0 ? 1 - tail : tail);
 }
 
 /// (1 + tanh(u)) / 2 is sigmoid(2 u).
-ULNA_INLINE F32 gelu_tanh(F32 x) { return x * sigmoid(x * polynomial(x * x, 1.59576912F, 1.59576912F * 0.044715F)); }
+ULNA_INLINE F32 gelu_tanh(F32 x) {
+  return gated(x, sigmoid(x * polynomial(x * x, 1.59576912F, 1.59576912F * 0.044715F)));
+}
 
 }  // namespace ulna::cpu::ULNA_SIMD

@@ -1,0 +1,225 @@
+// Random graphs: `cpu` with rewrites against `ref` without. ULNA_RANDOM_GRAPHS sets how many, for a long run.
+#include <cstdlib>
+
+#include "graph/ops/indexing.hpp"
+#include "support/layers.hpp"
+
+namespace ulna::test {
+namespace {
+
+/// Every operator here keeps values of ordinary size and is smooth enough for rounding errors not to grow. In a
+/// quantised graph each node stands between Converts, as in a QDQ file.
+class GraphGrower {
+ public:
+  GraphGrower(Net& net, bool quantized) : net_(net), random_(net.random), quantized_(quantized) {
+    const Shape shape = {random_.between(1, 2), random_.pick({1, 4, 6, 9}), random_.pick({2, 5, 8}),
+                         random_.pick({1, 3, 8, 20})};
+    keep(random_.chance(0.3) ? net_.dynamic_input(shape) : net_.input(shape), shape);
+  }
+
+  std::vector<ValueId> grow(Index nodes) {
+    while (std::ssize(values_) < nodes) add_node();
+    std::vector<ValueId> outputs = {values_.back().id};
+    for (Index i = random_.between(0, 2); i > 0; --i) outputs.push_back(any().id);
+    return outputs;
+  }
+
+ private:
+  /// The graph may know less of the shape.
+  struct Known {
+    ValueId id;
+    Shape shape;
+  };
+
+  Known any() { return values_[random_.between(0, std::ssize(values_) - 1)]; }
+
+  /// Another value that `fits`, or else x itself.
+  Known partner(const Known& x, FunctionRef<bool(const Shape&)> fits) {
+    for (int tries = 0; tries < 8; ++tries) {
+      if (const Known other = any(); fits(other.shape)) return other;
+    }
+    return x;
+  }
+
+  void keep(ValueId id, const Shape& shape) {
+    if (element_count(shape) > 20000) return;
+    if (quantized_) {
+      if (!shared_element_.quant || random_.chance(0.5))
+        shared_element_ = {DType::UInt8, per_tensor(static_cast<float>(random_.real(0.02, 0.04)), 120)};
+      id = net_.add(Convert{}, {net_.add(Convert{}, {id}, shared_element_)});
+    }
+    values_.push_back({id, shape});
+  }
+
+  /// Adds the node, and works out its shapes from the real ones.
+  void add(const Op& op, const std::vector<Known>& data, const Builder::Inputs& constants = {}, int output_count = 1) {
+    Graph shadow;
+    Builder::Inputs inputs;
+    Builder::Inputs shadow_inputs;
+    for (const Known& value : data) {
+      inputs.push_back(value.id);
+      shadow_inputs.push_back(shadow.add_input({DType::Float32, value.shape}));
+    }
+    for (const ValueId id : constants) {
+      inputs.push_back(id);
+      const Tensor* constant = net_.graph().constant(id);
+      shadow_inputs.push_back(id == kNoValue        ? kNoValue
+                              : constant != nullptr ? shadow.add_constant(*constant)
+                                                    : shadow.add_input(net_.type(id)));
+    }
+    const std::vector<ValueId> shapes = Builder(shadow).add_many(op, shadow_inputs, output_count);
+    const std::vector<ValueId> outputs = net_.add_many(op, inputs, output_count);
+    for (int i = 0; i < output_count; ++i) keep(outputs[i], shadow.type(shapes[i]).shape);
+  }
+
+  ValueId product_weights(const Shape& shape, Index depth) {
+    const double bound = 1.5 / std::sqrt(static_cast<double>(depth));
+    if (!quantized_) return net_.constant(random_.reals(shape, -bound, bound));
+    return net_.add(Convert{}, {net_.weights(shape, {DType::Int8, per_tensor(static_cast<float>(bound / 128), 0)})});
+  }
+
+  void add_windowed(const Known& x) {
+    const Index size =
+        std::min(random_.pick<Index>({1, 1, 2, 3}), std::ranges::min(x.shape.slice(1, x.shape.size() - 1)));
+    const Shape kernel = Ints::filled(x.shape.size() - 2, size);
+    const Window window{.strides = Ints::filled(kernel.size(), random_.pick({1, 1, 2})),
+                        .padding = random_.pick({Padding::Explicit, Padding::SameUpper})};
+    if (random_.chance(0.25))
+      return add(Pool{random_.pick({Pool::Kind::Max, Pool::Kind::Average}), kernel, window}, {x});
+    const Index groups = random_.chance(0.3) ? x.shape.back() : 1;
+    const Index channels = groups > 1 || random_.chance(0.5) ? x.shape.back() : random_.pick({2, 8, 19});
+    const Index in = x.shape.back() / groups;
+    add(Conv{.window = window, .groups = groups}, {x},
+        {product_weights(channels_last(channels, kernel, in), in * element_count(kernel)), net_.weights({channels})});
+  }
+
+  void add_arithmetic(const Known& x) {
+    using enum Binary::Kind;
+    const Binary op{random_.pick({Add, Add, Sub, Mul, Max})};
+    if (random_.chance(0.4)) {
+      Shape shape = x.shape.slice(random_.between(0, x.shape.size()), x.shape.size());
+      for (int axis = 0; axis < shape.size(); ++axis)
+        shape[axis] = random_.chance(axis + 1 < shape.size() ? 0.7 : 0.2) ? 1 : shape[axis];
+      return add(op, {x}, {net_.weights(shape)});
+    }
+    add(op, {x, partner(x, [&](const Shape& other) {
+               return other.size() == x.shape.size() &&
+                      std::ranges::equal(other, x.shape, [](Index a, Index b) { return a == b || a == 1; });
+             })});
+  }
+
+  void add_reshape(const Known& x, Index axis) {
+    Shape shape = x.shape;
+    if (axis + 1 < shape.size() && (shape.size() > 3 || random_.chance(0.3))) {
+      shape[axis + 1] *= shape[axis];
+      shape.erase(axis);
+    } else if (shape.size() < 5) {
+      const Index factor = shape[axis] % 2 == 0 ? 2 : 1;
+      shape[axis] /= factor;
+      shape.insert(axis, factor);
+    }
+    if (random_.chance(0.5) || axis == 0) return add(Reshape{}, {x}, {net_.ints(shape)});
+    const ValueId batch = net_.add(Gather{}, {net_.add(ShapeOf{}, {x.id}), net_.ints({0})});
+    keep(net_.add(Reshape{}, {x.id, net_.add(Concat{}, {batch, net_.ints(shape.slice(1, shape.size()))})}), shape);
+  }
+
+  void add_concat(const Known& x, Index axis) {
+    const auto fits = [&](Shape other) {
+      if (other.size() == x.shape.size()) other[axis] = x.shape[axis];
+      return other == x.shape;
+    };
+    std::vector<Known> parts = {x, partner(x, fits)};
+    if (random_.chance(0.3)) parts.insert(parts.begin(), partner(x, fits));
+    add(Concat{axis}, parts);
+  }
+
+  void add_node() {
+    using enum Unary::Kind;
+    const Known x = random_.chance(0.7) ? values_.back() : any();
+    const int rank = x.shape.size();
+    const Index axis = random_.chance(0.4) ? rank - 1 : random_.between(0, rank - 1);
+    const Index size = x.shape[axis];
+    const auto on_axis = [&](Index value) { return net_.ints({value}); };
+    switch (random_.between(0, 17)) {
+      case 0:
+      case 1:
+      case 2: return rank >= 3 ? add_windowed(x) : add_reshape(x, axis);
+      case 3:
+      case 4:
+      case 5: return add_arithmetic(x);
+      case 6: return add(Unary{random_.pick({Tanh, Sigmoid, Neg, HardSwish, Abs})}, {x});
+      case 7: return add(random_.pick({kRelu, Clamp{{-0.5F, 1}}}), {x});
+      case 8: return add(Transpose{random_.permutation(rank)}, {x});
+      case 9:
+        return add(
+            rank >= 3 ? random_.pick({to_channels_first(rank), to_channels_last(rank)}) : Transpose{Ints::iota(rank)},
+            {x});
+      case 10: return add_reshape(x, axis);
+      case 11: return add_concat(x, axis);
+      case 12: return size >= 2 ? add(Split{axis}, {x}, {}, 2) : add_concat(x, axis);
+      case 13:
+        return add(
+            Slice{}, {x},
+            {on_axis(random_.between(0, size - 1)), on_axis(size), on_axis(axis), on_axis(random_.pick({1, 1, 2}))});
+      case 14:
+        return add(Pad{}, {x}, {net_.ints({random_.between(0, 1), random_.between(0, 2)}), kNoValue, on_axis(axis)});
+      case 15:
+        return add(Reduce{random_.pick({Reduce::Kind::Mean, Reduce::Kind::Max}), rank <= 2 || random_.chance(0.6)}, {x},
+                   {on_axis(axis)});
+      case 16:
+        return add(MatMul{}, {x},
+                   {product_weights({x.shape.back(), random_.pick({x.shape.back(), Index{7}})}, x.shape.back())});
+      default:
+        if (random_.chance(0.5)) return add(Softmax{axis}, {x});
+        return add(Resize{.axes = {axis}, .mode = random_.pick({Resize::Mode::Nearest, Resize::Mode::Linear})}, {x},
+                   {kNoValue, kNoValue, on_axis(random_.between(1, 2 * size))});
+    }
+  }
+
+  Net& net_;
+  Random& random_;
+  bool quantized_;
+  Element shared_element_;
+  std::vector<Known> values_;
+};
+
+std::uint64_t graph_count() {
+  const char* asked = std::getenv("ULNA_RANDOM_GRAPHS");
+  return asked != nullptr ? std::stoull(asked) : 1000;
+}
+
+/// The largest magnitude of any float in the graph. A difference of two such values has their error, however small it
+/// is.
+double largest_value(const Net& net) {
+  std::vector<ValueId> floats;
+  for (ValueId id = 0; id < net.graph().value_count(); ++id) {
+    if (net.type(id).is_float32()) floats.push_back(id);
+  }
+  double largest = 0;
+  for (const Tensor& tensor : run_reference(net.model(floats), net.inputs)) {
+    for (const float value : tensor.values<float>()) largest = std::max<double>(largest, std::abs(value));
+  }
+  return largest;
+}
+
+TEST(RandomGraphs, InFloatsMatchTheReference) {
+  for (std::uint64_t seed = 0; seed < graph_count(); ++seed) {
+    Net net(seed);
+    const std::vector<ValueId> outputs = GraphGrower(net, false).grow(net.random.between(3, 30));
+    ASSERT_TRUE(matches_reference(net, outputs, {.absolute = 1e-5 * largest_value(net)})) << "seed " << seed;
+  }
+}
+
+/// A node may be one step off, and the next ones can widen that. So these graphs are short, and allow a step a node.
+TEST(RandomGraphs, InQdqFormMatchTheReference) {
+  for (std::uint64_t seed = 0; seed < graph_count(); ++seed) {
+    Net net(seed);
+    const Index nodes = net.random.between(2, 6);
+    const std::vector<ValueId> outputs = GraphGrower(net, true).grow(nodes);
+    ASSERT_TRUE(matches_reference(net, outputs, {.absolute = 0.04 * static_cast<double>(nodes - 1)}))
+        << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace ulna::test
