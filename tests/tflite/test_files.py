@@ -184,6 +184,12 @@ def test_stray_scales_on_floats_and_indices_mean_nothing(ulna):
     check(ulna, content, [index.feed, x.feed], [x.feed[2:]])
 
 
+def test_the_declared_shapes_of_activations_mean_nothing(ulna):
+    x, stored = ints([[1, -2, 3]], "float32"), Tensor("int8", (-1, 7, 7), 0.5)
+    content = Case("", Graph([Op("QUANTIZE", [x], [stored]), Op("DEQUANTIZE", [stored], [f32((9,))])])).content()
+    check(ulna, content, [x.feed], [x.feed])
+
+
 def test_old_files_have_only_the_short_operator_code(ulna):
     x = ints([-3, 4])
     model = assemble(Graph([Op("NEG", [x], [i32()])]))

@@ -195,6 +195,16 @@ def control(d):
     )
     yield Case("STABLEHLO_COMPOSITE", [Graph([op]), branches[2]], [np.tanh(x.feed)])
 
+    weights = const(d.values("int8", (4, 3)), [0.01, 0.02, 0.03, 0.04])
+    parameters = [f32(x.shape), Tensor("int8", (4, 3), weights.scale)]
+    layer = Graph([Op("FULLY_CONNECTED", parameters, [f32()], options("FullyConnected"))], parameters)
+    want = (x.feed @ weights.data.T * weights.scale).astype(np.float32)
+    for op in (
+        Op("IF", [feed([True]), x, weights], [f32()], options("If", thenSubgraphIndex=1, elseSubgraphIndex=1)),
+        moved("STABLEHLO_COMPOSITE", x, weights, options=options("StableHLOComposite", decompositionSubgraphIndex=1)),
+    ):
+        yield Case(f"{op.name} is given quantised weights", [Graph([op]), layer], [want])
+
     def multiplies(y, w):
         op = Op("FULLY_CONNECTED", [y, w], [f32(y.shape)], options("FullyConnected"))
         return [op], [*op.outputs, w]

@@ -34,7 +34,7 @@ const schema::Tensor& Context::input_tensor(int index) const {
 
 int Context::rank(int index) const {
   const TensorType inferred = type(input(index));
-  return inferred.ranked ? inferred.rank() : shape_of(input_tensor(index)).size();
+  return inferred.ranked ? inferred.rank() : ints_of(input_tensor(index).shape()).size();
 }
 
 Index Context::length(int index) const {

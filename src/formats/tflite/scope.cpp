@@ -35,9 +35,7 @@ void check_tensors(const Scope& scope, const flatbuffers::Vector<std::int32_t>* 
       unsupported("it does not take complex numbers, such as {}. Compute on the real and imaginary parts",
                   scope.describe_tensor(index));
     }
-    const bool is_constant = tensor.sparsity() != nullptr || !scope.file().buffer(tensor.buffer()).empty();
-    const bool is_densified = Composer(scope.builder()).constant(scope.bound_value(index)).size() > 0;
-    if (has_several_scales(tensor) && !is_constant && !is_densified) {
+    if (has_several_scales(tensor) && scope.builder().graph().constant(scope.bound_value(index)) == nullptr) {
       unsupported("{} is an activation with a scale for each channel. Quantise activations per tensor",
                   scope.describe_tensor(index));
     }

@@ -152,7 +152,7 @@ QuantizationPtr scales_of(File& file, const schema::SubGraph& graph, const schem
     quant.axis = quant.is_per_tensor() ? 0 : stored.quantized_dimension();
   }
   quant.bits = packed_bits(tensor.type());
-  quant.check(dtype_of(tensor), shape_of(tensor));
+  quant.check(dtype_of(tensor), quant.is_per_tensor() ? Shape{} : shape_of(tensor));
   return std::make_shared<const Quantization>(std::move(quant));
 }
 

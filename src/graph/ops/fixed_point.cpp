@@ -24,6 +24,7 @@ void QuantizedLstm::infer(Inference& io) const {
   const Shape& x = io.shape(0);
   const Index cells = io.shape(kRecurrentWeights + kOutputGate)[0];
   const Index outputs = io.shape(kRecurrentWeights + kOutputGate)[1];
+  require(cells != 0, "it has no cells");
   const auto allow_operand = [&](int input, DType dtype, const Shape& shape) {
     if (io.has(input)) require_operand(io, input, dtype, shape);
   };

@@ -3,7 +3,6 @@
 
 #include "formats/tflite/body.hpp"
 #include "formats/tflite/operators.hpp"
-#include "formats/tflite/tensors.hpp"
 
 namespace ulna::tflite {
 namespace {
@@ -170,7 +169,7 @@ int variable_of(const Context& c) {
 Values read_variable(Context& c) {
   const int variable = variable_of(c);
   const std::map<int, int>& assigned = c.scope().file().variable_ranks;
-  int rank = shape_of(c.output_tensor()).size();
+  int rank = ints_of(c.output_tensor().shape()).size();
   // An empty shape may be a scalar's, or no shape at all.
   if (rank == 0 && !c.output_tensor().has_rank()) rank = assigned.contains(variable) ? assigned.at(variable) : -1;
   return {c.add(ReadState{.variable = variable, .rank = rank}, {}, c.declared())};
