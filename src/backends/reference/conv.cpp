@@ -28,6 +28,7 @@ void add_cell(const ConvGeometry& g, const Sum* x, const Sum* weights, Sum* y) {
   for (Index group = 0; group < g.groups; ++group, y += g.out_channels) {
     for (Index in = 0; in < g.in_channels; ++in, weights += g.out_channels) {
       const Sum value = *x++;
+#pragma GCC unroll 8
       for (Index out = 0; out < g.out_channels; ++out) y[out] += value * weights[out];
     }
   }
