@@ -259,6 +259,12 @@ def test_norms_are_right_far_from_zero(ulna, op):
     check(ulna, model, arrays, 1e-3, [np.float32((exact - exact.mean()) / np.sqrt(exact.var() + 1e-5))])
 
 
+def test_a_real_signal_has_real_first_and_middle_bins(ulna):
+    model, arrays = node_model("DFT", [floats(8, 20, 1)], onesided=1)
+    (spectrum,) = ulna.run(model.SerializeToString(), arrays)
+    assert not spectrum[:, [0, 10], 1].any() and spectrum[:, [0, 10], 0].all()
+
+
 def test_a_query_that_sees_no_key_gives_zeros(ulna):
     v = floats(1, 1, 2, 3)
     model, arrays = node_model("Attention", [v, v, v, np.array([[True, False], [False, False]])], opset=23)

@@ -73,6 +73,8 @@ void dft(const Dft& op, const Call& call) {
   const double turn = (op.inverse ? 2 : -2) * std::numbers::pi / static_cast<double>(length);
   std::vector<Complex> roots(length);
   for (Index i = 0; i < length; ++i) roots[i] = std::polar(1.0, turn * static_cast<double>(i));
+  // Exact, so that a real signal's middle bin is real, and its phase does not flip with the sign of a rounding error.
+  if (length % 2 == 0) roots[length / 2] = -1;
 
   const std::vector<double> x = call.reals(0);
   std::vector<double> y(call.output().size());
