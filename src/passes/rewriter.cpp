@@ -9,6 +9,9 @@ namespace {
 /// are not visited again, which would take quadratic time.
 constexpr std::size_t kMostReadersRevisited = 4;
 
+/// No rule is needed for a right result, so rules that undo each other are simply stopped.
+constexpr int kMostRewrites = 64;
+
 }  // namespace
 
 void Rewriter::run(std::span<const Rule> rules) {
@@ -27,6 +30,7 @@ void Rewriter::run(std::span<const Rule> rules) {
 void Rewriter::visit(NodeId id, std::span<const Rule> rules) {
   const Node& node = graph().node(id);
   graph().refine_shapes(id);
+  if (times_rewritten(node) >= kMostRewrites) return;
   const NodeId first_new = graph().node_count();
   replaced_.clear();
   for (const Rule rule : rules) {

@@ -273,9 +273,14 @@ bool sink_transpose_through_view(Rewriter& r, const Node& node) {
   }
   const Ints order = with_unit_axes(joined(&AxisGroup::to), middle.shape);
   const Transpose rest{permute(inverse_permutation(order), outer)};
-  if (needs_inner && !rest.is_view_of(permute(middle.shape, order))) return false;
-  const ValueId reshaped = reshape_to(r, x, permute(middle.shape, order));
-  return reshaped != kNoValue && r.replace(node.outputs[0], r.rebuild(node, rest, {reshaped}));
+  ValueId y = kNoValue;
+  if (rest.is_view_of(permute(middle.shape, order))) {
+    y = reshape_to(r, x, permute(middle.shape, outer));
+  } else if (const ValueId reshaped = needs_inner ? kNoValue : reshape_to(r, x, permute(middle.shape, order));
+             reshaped != kNoValue) {
+    y = r.add(rest, {reshaped});
+  }
+  return y != kNoValue && r.type(y).element() == r.type(node.outputs[0]).element() && r.replace(node.outputs[0], y);
 }
 
 /// A MatMul can read its second operand transposed, and a shape can be permuted in place of its tensor.

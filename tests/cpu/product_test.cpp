@@ -1,4 +1,6 @@
 // Convolutions and matrix products against the reference, over odd shapes.
+#include "graph/ops/attention.hpp"
+#include "graph/ops/quantize.hpp"
 #include "support/layers.hpp"
 
 namespace ulna::test {
@@ -188,6 +190,86 @@ TEST(MatMul, TakesWeightsQuantizedInBlocks) {
     const ValueId w = net.weights(transposed ? Shape{21, 40} : Shape{40, 21},
                                   {DType::UInt8, std::make_shared<const Quantization>(quant)});
     EXPECT_TRUE(matches_reference(net, {net.add(MatMul{.transpose_b = transposed}, {net.input({5, 40}), w})}));
+  }
+}
+
+TEST(IntegerProducts, AreExact) {
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const Element x{random.pick({DType::Int8, DType::UInt8})};
+    const Element w{random.pick({DType::Int8, DType::UInt8})};
+    const Index k = random.pick({1, 6, 37});
+    const Index n = random.pick({1, 9, 70});
+    const auto any_bytes = [&](const Element& element, const Shape& shape) {
+      return random.tensor(random.bytes(element.dtype), shape);
+    };
+    const auto weights = [&](const Shape& shape) {
+      return seed % 3 == 0 ? net.input(any_bytes(w, shape)) : net.constant(any_bytes(w, shape));
+    };
+    const ValueId x_zero = random.chance(0.8) ? net.input(any_bytes(x, {})) : kNoValue;
+    const ValueId w_zero = random.chance(0.8) ? net.constant(any_bytes(w, random.pick<Shape>({{}, {n}}))) : kNoValue;
+    const ValueId image = net.input(any_bytes(x, {2, 5, 7, k}));
+    const IntegerConv conv{{.window = {.padding = Padding::SameUpper}}};
+    ASSERT_TRUE(matches_reference(net, {net.add(IntegerMatMul{}, {image, weights({k, n}), x_zero, w_zero}),
+                                        net.add(conv, {image, weights({n, 3, 2, k}), x_zero, w_zero})}))
+        << "seed " << seed;
+  }
+}
+
+TEST(Int16, FollowsTfliteBitForBit) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Net net(seed, Arithmetic::Tflite);
+    Random& random = net.random;
+    const Index channels = random.pick({3, 20, 700});
+    const ValueId x = net.input({1, 5, 4, channels}, {DType::Int16, per_tensor(1 / 32768.F, 0)});
+    const auto product = [&](const Op& op, const Shape& weights) {
+      const ValueId bias = random.chance(0.8) ? net.weights({channels}, {DType::Int64, per_tensor(1, 0)}) : kNoValue;
+      return net.add(op, {x, net.weights(weights, {DType::Int8, per_tensor(1 / 128.F, 0)}), bias},
+                     {DType::Int16, per_tensor(1 / 900.F, 0)});
+    };
+    const Window window{.strides = {1, 2}, .padding = Padding::SameUpper};
+    const std::vector<ValueId> outputs = {
+        net.add(kRelu, {product(Conv{.window = window}, {channels, 1, 2, channels})}),
+        product(Conv{.window = window, .layout = WeightLayout::KO, .groups = 0}, {1, 3, 3, channels}),
+        product(ConvTranspose{.window = window}, {channels, 1, 2, channels}),
+        product(MatMul{.transpose_b = true}, {channels, channels}),
+        net.add(Pool{random.pick({Pool::Kind::Max, Pool::Kind::Average}), {2, 2}, window}, {x}),
+    };
+    ASSERT_TRUE(matches_reference(net, outputs, {.steps = 0})) << "seed " << seed;
+  }
+}
+
+TEST(Attention, MatchesReference) {
+  using enum Attention::Layout;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    Attention op{.query_layout = random.pick({HeadsFirst, PositionsFirst}),
+                 .key_layout = random.pick({HeadsFirst, PositionsFirst}),
+                 .softcap = random.pick({0.F, 0.F, 0.7F}),
+                 .causal = random.chance(0.5)};
+    if (op.causal) op.window = random.pick({0, 0, 5});
+    const Index batch = random.between(1, 2);
+    const Index shared = random.between(1, 2);
+    const Index heads = shared * random.between(1, 3);
+    const Index queries = random.pick({1, 7, 61});
+    const Index keys = random.pick({1, 16, 75});
+    const Index depth = random.pick({3, 32});
+    const auto rows = [&](Attention::Layout layout, Index count, Index length, Index size) {
+      return net.input(layout == HeadsFirst ? Shape{batch, count, length, size} : Shape{batch, length, count, size});
+    };
+    Tensor bias =
+        random.reals(random.pick<Shape>({{keys}, {queries, 1}, {batch, 1, queries, keys}, {heads, 1, keys}}), -3, 3);
+    for (float& value : bias.values<float>()) value = random.chance(0.3) ? -HUGE_VALF : value;
+    const std::vector<Index> starts = {random.between(-3, keys), random.between(-3, keys)};
+    const ValueId y = net.add(
+        op, {rows(op.query_layout, heads, queries, depth), rows(op.key_layout, shared, keys, depth),
+             rows(op.key_layout, shared, keys, random.pick({5, 40})), random.chance(0.6) ? net.input(bias) : kNoValue,
+             random.chance(0.5) ? net.input(tensor_of_ints(DType::Int32, {batch}, std::span(starts).first(batch)))
+                                : kNoValue,
+             random.chance(0.3) ? net.weights({heads}) : kNoValue});
+    ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
   }
 }
 

@@ -1,6 +1,7 @@
 // Each rewrite, and the near misses that it must leave alone. Every graph is also held to the reference.
 #include "graph/ops/indexing.hpp"
 #include "passes/optimize.hpp"
+#include "passes/rewriter.hpp"
 #include "support/layers.hpp"
 
 namespace ulna::test {
@@ -157,6 +158,22 @@ TEST(Transposes, CancelAroundAChannelShuffle) {
   EXPECT_EQ(rewritten(net, {net.add(Transpose{{1, 0}}, {reshape(net, a, {4, 105})})}),
             "Transpose Conv Transpose Reshape Transpose")
       << "the Reshape mixes all the axes";
+}
+
+TEST(Transposes, SettleAroundAnAxisOfSizeOne) {
+  Net net;
+  const ValueId swapped = net.add(Transpose{{0, 2, 1, 3}}, {net.input({1, 2, 3, 5})});
+  EXPECT_EQ(rewritten(net, {net.add(Transpose{{1, 0, 2}}, {reshape(net, swapped, {1, 6, 5})})}), "Transpose Reshape");
+}
+
+TEST(Rewriter, StopsRulesThatNeverSettle) {
+  Net net;
+  net.graph().set_outputs({net.add(kRelu, {net.input({1})})});
+  const Rule again = [](Rewriter& r, const Node& node) {
+    return r.replace(node.outputs[0], r.rebuild(node, node.op, node.inputs));
+  };
+  Rewriter(net.graph()).run({&again, 1});
+  EXPECT_EQ(net.graph().node_count(), 1);
 }
 
 TEST(Transposes, FoldIntoAMatMul) {

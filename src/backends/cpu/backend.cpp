@@ -8,8 +8,9 @@ namespace ulna::cpu {
 namespace {
 
 constexpr std::array kFamilies = {
-    axis_lowerings,  //
-    conv_lowerings, elementwise_lowerings, matmul_lowerings, movement_lowerings, pool_lowerings, resize_lowerings,
+    attention_lowerings,  //
+    axis_lowerings,      conv_lowerings, elementwise_lowerings, matmul_lowerings,
+    movement_lowerings,  pool_lowerings, resize_lowerings,
 };
 
 class CpuBackend final : public Backend {

@@ -19,7 +19,7 @@ std::string decline_unless_floats_or_bytes(const Graph& graph, const Node& node)
 }
 
 ByteForm byte_form(const Element& element) {
-  if (!element.quant) return {};
+  if (!element.quant) return {element.dtype == DType::Int8};
   return {element.dtype == DType::Int8, element.quant->zero_point(), element.quant->scale()};
 }
 

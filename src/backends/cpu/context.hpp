@@ -27,6 +27,7 @@ struct OpLowering {
   void (*lower)(const Context& context, NodeId id);
 };
 
+std::vector<OpLowering> attention_lowerings();
 std::vector<OpLowering> axis_lowerings();
 std::vector<OpLowering> conv_lowerings();
 std::vector<OpLowering> elementwise_lowerings();

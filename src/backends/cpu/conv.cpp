@@ -1,25 +1,24 @@
 #include <numeric>
 
 #include "backends/cpu/depthwise.hpp"
-#include "backends/cpu/gemm.hpp"
+#include "backends/cpu/product_step.hpp"
 
 namespace ulna::cpu {
 namespace {
 
 constexpr int kMostAxes = 3;
 
-Product product_of(NodeId id, const ConvGeometry& g) {
+Product product_of(const Context& context, NodeId id, const ConvGeometry& g) {
   const WindowGeometry& w = g.window;
-  Product product{.node = id,
-                  .images = g.batch,
-                  .groups = g.groups,
-                  .in_channels = g.in_channels,
-                  .out_channels = g.out_channels,
-                  .y_image_rows = element_count(w.output),
-                  .matrices = g.groups,
-                  .matrix_step = g.group_stride,
-                  .out_step = g.out_stride,
-                  .in_step = g.in_stride};
+  Product product = start_product(context, id);
+  product.images = g.batch;
+  product.groups = product.matrices = g.groups;
+  product.in_channels = g.in_channels;
+  product.out_channels = g.out_channels;
+  product.y_image_rows = element_count(w.output);
+  product.matrix_step = g.group_stride;
+  product.out_step = g.out_stride;
+  product.in_step = g.in_stride;
   const Ints y_steps = strides_of(w.output);
   const Ints tap_steps = strides_of(w.kernel);
   for (int i = 0; i < w.rank(); ++i) {
@@ -45,16 +44,12 @@ void flatten_if_pointwise(Product& product) {
 }
 
 void lower_conv(const Context& context, NodeId id) {
-  const Conv& conv = *context.node(id).op.as<Conv>();
-  Product product = product_of(id, conv.geometry(context.operands(id)));
+  const Op& op = context.node(id).op;
+  const Conv& conv = op.is<Conv>() ? *op.as<Conv>() : op.as<IntegerConv>()->conv;
+  Product product = product_of(context, id, conv.geometry(context.operands(id)));
   if (suits_depthwise(context, product)) return lower_depthwise(context, product, conv.clamp);
   flatten_if_pointwise(product);
-  ProductEnd end(context, id, conv.clamp, /*takes_residual=*/true);
-  Step step = end.start_step("gemm");
-  Gemm gemm(context, std::move(product), std::move(end));
-  gemm.describe(step);
-  step.kernel = make_kernel(std::move(gemm));
-  context.lowering.add(std::move(step));
+  lower_products(context, {std::move(product)}, {.clamp = conv.clamp});
 }
 
 /// The outputs of a transposed convolution at `phase`, `phase + stride`, ... are an ordinary convolution with some of
@@ -79,35 +74,31 @@ void select_phase(Product& product, int i, Index phase) {
 
 void lower_conv_transpose(const Context& context, NodeId id) {
   const ConvTranspose& conv = *context.node(id).op.as<ConvTranspose>();
-  const Product whole = product_of(id, conv.geometry(context.operands(id)));
-  const ProductEnd end(context, id, conv.clamp, /*takes_residual=*/true);
-  Step step = end.start_step("gemm by phases");
+  const Product whole = product_of(context, id, conv.geometry(context.operands(id)));
   Shape phases;
   for (const ProductAxis& axis : whole.axes) phases.push_back(std::min(axis.stride, axis.output));
-  std::vector<Gemm> gemms;
+  std::vector<Product> products;
   Ints phase = Ints::filled(kMostAxes, 0);
   do {
-    Product product = whole;
+    Product& product = products.emplace_back(whole);
     for (int i = 0; i < kMostAxes; ++i) select_phase(product, i, phase[i]);
-    gemms.emplace_back(context, std::move(product), end).describe(step);
   } while (next_position(phase, phases));
-  step.kernel = make_kernel([gemms = std::move(gemms)](const Frame& frame) {
-    for (const Gemm& gemm : gemms) gemm(frame);
-  });
-  context.lowering.add(std::move(step));
+  lower_products(context, std::move(products), {.clamp = conv.clamp});
 }
 
 std::string decline(const Graph& graph, const Node& node) {
   const TensorType& weights = graph.type(node.inputs[1]);
   if (!weights.ranked || weights.rank() > kMostAxes + 2)
     return fmt::format("it convolves along at most {} axes", kMostAxes);
-  return decline_product(graph, node);
+  return is_integer_product(node) ? decline_integer_product(graph, node) : decline_product(graph, node);
 }
 
 }  // namespace
 
 std::vector<OpLowering> conv_lowerings() {
-  return {{&kKindOf<Conv>, decline, lower_conv}, {&kKindOf<ConvTranspose>, decline, lower_conv_transpose}};
+  return {{&kKindOf<Conv>, decline, lower_conv},
+          {&kKindOf<IntegerConv>, decline, lower_conv},
+          {&kKindOf<ConvTranspose>, decline, lower_conv_transpose}};
 }
 
 }  // namespace ulna::cpu

@@ -180,7 +180,7 @@ class Depthwise {
 bool suits_depthwise(const Context& context, const Product& product) {
   const Node& node = context.node(product.node);
   const auto is_constant = [&](ValueId id) { return id == kNoValue || context.graph().constant(id) != nullptr; };
-  const bool is_exact = !context.type(node.inputs[0]).quant || product.taps() <= 258;
+  const bool is_exact = !product.on_bytes || (is_bytes(context.type(node.inputs[0])) && product.taps() <= 258);
   return product.in_channels == 1 && product.groups > 1 && context.type(node.inputs[0]).rank() <= 4 && is_exact &&
          is_constant(node.inputs[1]) && is_constant(node.input(2));
 }

@@ -31,18 +31,12 @@ Gemm::Gemm(const Context& context, Product product, ProductEnd end)
     : kernels_(context.kernels),
       product_(std::move(product)),
       end_(std::move(end)),
-      layout_(product_, kernels_, context.type(end_.x), context.type(context.node(product_.node).inputs[1])),
+      layout_(product_, kernels_),
       weights_(context.node(product_.node).inputs[1]),
-      bias_(context.node(product_.node).input(2)),
       packed_(packed_constant(context, product_, layout_)),
-      on_bytes_(end_.scales != nullptr),
-      stages_(on_bytes_ || product_.taps() != 1 || std::ranges::any_of(product_.axes, &ProductAxis::is_padded)),
-      stager_{.convert = kernels_.unary.clamp} {
-  if (on_bytes_) {
-    const ByteForm form = byte_form(context.type(end_.x));
-    const int fill = kernels_.dot_depth == 4 ? form.zero_point + (form.is_signed ? 128 : 0) : 0;
-    stager_ = {kernels_.bytes_to_dot, form, 1, 4 / kernels_.dot_depth, fill};
-  }
+      stages_(product_.on_bytes || product_.taps() != 1 || std::ranges::any_of(product_.axes, &ProductAxis::is_padded)),
+      stager_(product_.on_bytes ? RowStager{kernels_.bytes_to_dot, {}, 1, 4 / kernels_.dot_depth}
+                                : RowStager{kernels_.unary.clamp}) {
   choose_blocks(context.lowering.threads());
   lay_out_scratch();
 }
@@ -98,12 +92,12 @@ void Gemm::lay_out_scratch() {
   const Index staged_bytes = stages_ ? element_count({staged_[0], staged_[1], staged_[2], pixel_bytes}) + 4 : 0;
   staged_at_ = round_up(pixels * Index{sizeof(Index)}, kAlignment);
   sums_at_ = staged_at_ + round_up(staged_bytes, kAlignment);
-  row_sums_at_ = sums_at_ + (on_bytes_ ? pixels * kSumStride * 4 : 0);
+  row_sums_at_ = sums_at_ + (product_.on_bytes ? pixels * kSumStride * 4 : 0);
   scratch_bytes_ = row_sums_at_ + (layout_.needs_row_sums() ? (pixels + kernels_.lanes) * 4 : 0);
 }
 
 void Gemm::describe(Step& step) const {
-  step.reads.push_back({bias_});
+  step.reads.push_back({product_.bias});
   step.thread_scratch = std::max(step.thread_scratch, scratch_bytes_);
   if (packed_ != nullptr) return;
   step.reads.push_back({.value = weights_, .any_alignment = true});
@@ -126,12 +120,13 @@ Gemm::Block Gemm::block_of(Index index) const {
           share(w.output, across + 1, column_blocks_) - column};
 }
 
-void Gemm::point_at_input(const Block& block, const std::byte* x, Index x_stride, std::byte* scratch,
+void Gemm::point_at_input(const Block& block, const Tensors& tensors, const RowStager& stager, std::byte* scratch,
                           GemmArgs& args) const {
   const auto& [d, h, w] = product_.axes;
   const Index image = product_.pairs.empty() ? block.image : product_.pairs[block.image].image;
-  const Index pixel_bytes = x_stride * stager_.from_width;
-  x += image * product_.x_image_rows() * pixel_bytes + block.group * product_.in_channels * stager_.from_width;
+  const Index pixel_bytes = tensors.x_stride * stager.from_width;
+  const std::byte* x = tensors.x + image * product_.x_image_rows() * pixel_bytes +
+                       block.group * product_.in_channels * stager_.from_width;
   std::array<Index, 3> first{};
   for (int i = 0; i < 3; ++i) first[i] = block.first[i] * product_.axes[i].stride - product_.axes[i].before;
   Index down = h.stride * w.input * pixel_bytes;
@@ -145,10 +140,10 @@ void Gemm::point_at_input(const Block& block, const std::byte* x, Index x_stride
         const Index z = first[0] + plane * sample_[0];
         const Index y = first[1] + row * sample_[1];
         const bool inside = z >= 0 && z < d.input && y >= 0 && y < h.input;
-        stager_.stage({inside ? x + (z * h.input + y) * w.input * pixel_bytes : nullptr, x_stride, w.input, first[2],
-                       sample_[2], columns, product_.in_channels},
-                      scratch + staged_at_ + (plane * staged_[1] + row) * staged_[2] * staged_pixel,
-                      product_.in_channels);
+        stager.stage({inside ? x + (z * h.input + y) * w.input * pixel_bytes : nullptr, tensors.x_stride, w.input,
+                      first[2], sample_[2], columns, product_.in_channels},
+                     scratch + staged_at_ + (plane * staged_[1] + row) * staged_[2] * staged_pixel,
+                     product_.in_channels);
       }
     }
     args.x = scratch + staged_at_;
@@ -165,17 +160,33 @@ void Gemm::point_at_input(const Block& block, const std::byte* x, Index x_stride
   }
 }
 
-void Gemm::multiply(const Frame& frame, const Block& block, Index split, const std::byte* matrix, std::byte* scratch,
-                    GemmArgs& args) const {
+void Gemm::store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums) const {
+  const Index first = region.first_row * tensors.y_stride + region.first_column;
+  const Index stride = region.row_step * tensors.y_stride;
+  if (end_.scales == nullptr) {
+    for (Index row = 0; row < region.rows; ++row)
+      std::memcpy(tensors.y + (first + row * stride) * 4, sums + row * kSumStride, region.columns * 4);
+    return;
+  }
+  kernels_.scale_ints_to_bytes({.rows = region.rows,
+                                .columns = region.columns,
+                                .a = {sums, kSumStride},
+                                .b = {end_.scales + region.first_column},
+                                .y = tensors.y + first,
+                                .y_stride = stride,
+                                .output = end_.output});
+}
+
+void Gemm::multiply(const Frame& frame, const Tensors& tensors, const Block& block, Index split,
+                    const std::byte* matrix, std::byte* scratch, GemmArgs& args) const {
   const auto& [d, h, w] = product_.axes;
   const Index first_panel = share(layout_.panels(), split, splits_);
   const Index last_panel = share(layout_.panels(), split + 1, splits_);
   const Index group_column = block.group * product_.out_channels;
   const Index y_row = product_.y_first_row + block.image * product_.y_image_rows + block.first[0] * d.y_step +
                       block.first[1] * h.y_step + block.first[2] * w.y_step;
-  const ValueId y = end_.chain.output();
-  const Index y_stride = product_.y_is_dense ? product_.out_channels : frame.row_stride(y);
-  const GemmFamily& family = on_bytes_ ? kernels_.gemm_int : kernels_.gemm_float;
+  const Index y_stride = tensors.y_stride;
+  const GemmFamily& family = product_.on_bytes ? kernels_.gemm_int : kernels_.gemm_float;
   auto* sums = reinterpret_cast<std::int32_t*>(scratch + sums_at_);
   if (layout_.needs_row_sums()) {
     // Each row's vector holds its sum in every lane, and the next row's overwrites all but the first.
@@ -187,7 +198,7 @@ void Gemm::multiply(const Frame& frame, const Block& block, Index split, const s
     family.panel[0](ones);
     args.row_sums = static_cast<const std::int32_t*>(ones.y);
   }
-  args.y_stride = on_bytes_ ? kSumStride : y_stride * w.y_step;
+  args.y_stride = product_.on_bytes ? kSumStride : y_stride * w.y_step;
   args.residual_stride = frame.row_stride(end_.residual) * w.y_step;
   // The columns from here on are still sums.
   Index pending = group_column + layout_.first_column(first_panel);
@@ -199,20 +210,14 @@ void Gemm::multiply(const Frame& frame, const Block& block, Index split, const s
     args.prefetch = matrix + layout_.offset(next);
     args.prefetch_bytes = layout_.offset(next + 1) - layout_.offset(next);
     args.columns = end - column;
-    if (bias_ != kNoValue) args.bias = frame.read(bias_) + column * 4;
+    if (product_.bias != kNoValue) args.bias = frame.read(product_.bias) + column * 4;
     if (end_.residual != kNoValue)
       args.residual = frame.read<float>(end_.residual) + y_row * frame.row_stride(end_.residual) + column;
     args.y =
-        on_bytes_ ? static_cast<void*>(sums + column - pending) : frame.write<float>(y) + y_row * y_stride + column;
+        product_.on_bytes ? static_cast<void*>(sums + column - pending) : tensors.y + (y_row * y_stride + column) * 4;
     family.panel[layout_.vectors(panel) - 1](args);
-    if (!on_bytes_ || (end - pending < kSumColumns && panel + 1 < last_panel)) continue;
-    kernels_.scale_ints_to_bytes({.rows = args.rows,
-                                  .columns = end - pending,
-                                  .a = {sums, kSumStride},
-                                  .b = {end_.scales + pending},
-                                  .y = frame.write(y) + y_row * y_stride + pending,
-                                  .y_stride = y_stride * w.y_step,
-                                  .output = end_.output});
+    if (!product_.on_bytes || (end - pending < kSumColumns && panel + 1 < last_panel)) continue;
+    store_sums(tensors, {y_row, args.rows, pending, end - pending, w.y_step}, sums);
     pending = end;
   }
   const Index first_column = layout_.first_column(first_panel);
@@ -220,7 +225,11 @@ void Gemm::multiply(const Frame& frame, const Block& block, Index split, const s
                          w.y_step});
 }
 
-void Gemm::run(const Frame& frame, const std::byte* x, Index x_stride) const {
+void Gemm::run(const Frame& frame, const Tensors& tensors) const {
+  RowStager stager = stager_;
+  stager.form = tensors.x_form;
+  // Staged bytes keep their zero point, so that is their padding.
+  if (stager.to_width == 1) stager.fill = stager.form.zero_point + (stager.form.is_signed ? 128 : 0);
   const Team alone;
   const Team& team = is_serial_ ? alone : frame.team();
   if (packed_ == nullptr) layout_.pack(product_, frame.read(weights_), frame.shared_scratch(), team);
@@ -233,10 +242,10 @@ void Gemm::run(const Frame& frame, const std::byte* x, Index x_stride) const {
     args.runs = layout_.runs();
     args.depth = layout_.depth();
     args.output = end_.output;
-    args.x_zero_point = stager_.fill;
-    point_at_input(block, x, x_stride, scratch, args);
+    args.x_zero_point = stager.fill;
+    point_at_input(block, tensors, stager, scratch, args);
     const Index matrix = product_.pairs.empty() ? block.group : product_.pairs[block.image].matrix;
-    multiply(frame, block, task / blocks_, packed + matrix * layout_.matrix_bytes(), scratch, args);
+    multiply(frame, tensors, block, task / blocks_, packed + matrix * layout_.matrix_bytes(), scratch, args);
   });
 }
 

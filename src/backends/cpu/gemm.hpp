@@ -12,9 +12,15 @@ class Gemm {
 
   /// Adds the accesses of the weights and the bias, and raises the scratch sizes.
   void describe(Step& step) const;
-  /// `x` and its row stride are the input's, or those of a copy.
-  void run(const Frame& frame, const std::byte* x, Index x_stride) const;
-  void operator()(const Frame& frame) const { run(frame, frame.read(end_.x), frame.row_stride(end_.x)); }
+  struct Tensors {
+    const std::byte* x;
+    Index x_stride;
+    ByteForm x_form;
+    /// Integer sums that the end does not scale are stored as they are.
+    std::byte* y;
+    Index y_stride;
+  };
+  void run(const Frame& frame, const Tensors& tensors) const;
 
  private:
   /// Whole rows of one plane of the output, or a part of one row.
@@ -28,19 +34,19 @@ class Gemm {
   void choose_blocks(int threads);
   void lay_out_scratch();
   Block block_of(Index index) const;
-  void point_at_input(const Block& block, const std::byte* x, Index x_stride, std::byte* scratch, GemmArgs& args) const;
-  void multiply(const Frame& frame, const Block& block, Index split, const std::byte* matrix, std::byte* scratch,
-                GemmArgs& args) const;
+  void point_at_input(const Block& block, const Tensors& tensors, const RowStager& stager, std::byte* scratch,
+                      GemmArgs& args) const;
+  void store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums) const;
+  void multiply(const Frame& frame, const Tensors& tensors, const Block& block, Index split, const std::byte* matrix,
+                std::byte* scratch, GemmArgs& args) const;
 
   const KernelSet& kernels_;
   Product product_;
   ProductEnd end_;
   PanelLayout layout_;
   ValueId weights_;
-  ValueId bias_;
   /// Null if the weights are packed at each run.
   const std::byte* packed_;
-  bool on_bytes_;
 
   bool stages_;
   RowStager stager_;

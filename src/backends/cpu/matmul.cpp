@@ -1,20 +1,19 @@
 #include "graph/ops/matmul.hpp"
 
-#include "backends/cpu/gemm.hpp"
-#include "core/strided_copy.hpp"
+#include "backends/cpu/product_step.hpp"
 
 namespace ulna::cpu {
 namespace {
 
-Product product_of(NodeId id, const MatMulGeometry& g, bool b_is_transposed) {
-  Product product{.node = id,
-                  .in_channels = g.k,
-                  .out_channels = g.n,
-                  .y_image_rows = g.m,
-                  .matrices = element_count(g.b_batch),
-                  .matrix_step = g.k * g.n,
-                  .out_step = b_is_transposed ? g.k : 1,
-                  .in_step = b_is_transposed ? 1 : g.n};
+Product product_of(const Context& context, NodeId id, const MatMulGeometry& g, bool b_is_transposed) {
+  Product product = start_product(context, id);
+  product.in_channels = g.k;
+  product.out_channels = g.n;
+  product.y_image_rows = g.m;
+  product.matrices = element_count(g.b_batch);
+  product.matrix_step = g.k * g.n;
+  product.out_step = b_is_transposed ? g.k : 1;
+  product.in_step = b_is_transposed ? 1 : g.n;
   // With one right operand, the left ones are one tall matrix.
   const Index rows = product.matrices == 1 ? element_count(g.batch) * g.m : g.m;
   product.axes[2] = {.input = rows, .output = rows, .y_step = 1};
@@ -30,38 +29,22 @@ Product product_of(NodeId id, const MatMulGeometry& g, bool b_is_transposed) {
 }
 
 void lower(const Context& context, NodeId id) {
-  const MatMul& matmul = *context.node(id).op.as<MatMul>();
+  const Op& op = context.node(id).op;
+  const MatMul matmul = op.is<MatMul>() ? *op.as<MatMul>() : MatMul{};
   const Operands operands = context.operands(id);
   const MatMulGeometry g = matmul.geometry(operands);
-  // Against a vector, the output's last axis is not the product's columns.
-  const bool has_columns = operands.rank(1) > 1;
-  const bool transposes_a = matmul.transpose_a && operands.rank(0) > 1;
-  ProductEnd end(context, id, matmul.clamp, has_columns, has_columns);
-  Step step = end.start_step("gemm");
-  const ValueId a = end.x;
-  step.reads.back().strided = !transposes_a;
-  step.writes[0].strided = has_columns;
-  Product product = product_of(id, g, matmul.transpose_b && has_columns);
-  product.y_is_dense = !has_columns;
-  Gemm gemm(context, std::move(product), std::move(end));
-  gemm.describe(step);
-  if (transposes_a) {
-    const Index copy_at = round_up(step.shared_scratch, kAlignment);
-    step.shared_scratch = copy_at + operands.type(0).byte_size();
-    const StridedCopy copy({element_count(g.a_batch), g.m, g.k}, {g.m * g.k, 1, g.m}, {g.m * g.k, g.k, 1},
+  ProductForm form{.clamp = matmul.clamp, .y_has_columns = operands.rank(1) > 1};
+  if (matmul.transpose_a && operands.rank(0) > 1) {
+    form.arrange_x.emplace(Shape{element_count(g.a_batch), g.m, g.k}, Ints{g.m * g.k, 1, g.m}, Ints{g.m * g.k, g.k, 1},
                            width_of(operands.dtype(0)));
-    step.kernel = make_kernel([=, gemm = std::move(gemm), k = g.k](const Frame& frame) {
-      copy.run(frame.read(a), frame.shared_scratch() + copy_at, frame.team());
-      gemm.run(frame, frame.shared_scratch() + copy_at, k);
-    });
-  } else {
-    step.kernel = make_kernel(std::move(gemm));
   }
-  context.lowering.add(std::move(step));
+  lower_products(context, {product_of(context, id, g, matmul.transpose_b && form.y_has_columns)}, form);
 }
 
 }  // namespace
 
-std::vector<OpLowering> matmul_lowerings() { return {{&kKindOf<MatMul>, decline_product, lower}}; }
+std::vector<OpLowering> matmul_lowerings() {
+  return {{&kKindOf<MatMul>, decline_product, lower}, {&kKindOf<IntegerMatMul>, decline_integer_product, lower}};
+}
 
 }  // namespace ulna::cpu

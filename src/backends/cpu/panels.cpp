@@ -14,19 +14,15 @@ int stored_byte(const void* data, Index offset, bool is_signed) {
 
 }  // namespace
 
-PanelLayout::PanelLayout(const Product& product, const KernelSet& kernels, const TensorType& x,
-                         const TensorType& weights)
-    : lanes_(kernels.lanes),
-      dot_depth_(x.quant ? kernels.dot_depth : 1),
-      columns_(product.out_channels),
-      weights_(weights.element()) {
+PanelLayout::PanelLayout(const Product& product, const KernelSet& kernels)
+    : lanes_(kernels.lanes), dot_depth_(product.on_bytes ? kernels.dot_depth : 1), columns_(product.out_channels) {
   const ProductAxis& across = product.axes[2];
   const Index taps_in_run = across.dilation == 1 ? std::max<Index>(1, across.kernel) : 1;
   runs_ = product.taps() / taps_in_run;
   run_length_ = taps_in_run * product.in_channels;
   depth_ = ceil_div(run_length_, dot_depth_);
 
-  const GemmFamily& family = x.quant ? kernels.gemm_int : kernels.gemm_float;
+  const GemmFamily& family = product.on_bytes ? kernels.gemm_int : kernels.gemm_float;
   const Index vectors = ceil_div(columns_, lanes_);
   // A vector that is left over joins another panel if it can, since a panel of one is slow.
   panels_ = ceil_div(vectors, family.best);
@@ -34,8 +30,9 @@ PanelLayout::PanelLayout(const Product& product, const KernelSet& kernels, const
   narrow_ = vectors / panels_;
   wider_panels_ = vectors % panels_;
   if (dot_depth_ == 4) {
-    needs_row_sums_ = std::ranges::any_of(weights.quant->zero_points,
-                                          [&](int zero_point) { return zero_point != signed_offset(weights.dtype); });
+    needs_row_sums_ = std::ranges::any_of(product.weights.quant->zero_points, [&](int zero_point) {
+      return zero_point != signed_offset(product.weights.dtype);
+    });
   }
 }
 
@@ -58,15 +55,15 @@ void PanelLayout::pack_ints(const Product& p, const void* weights, Index matrix,
   std::memset(to, 0, vectors(panel) * vector_bytes());
   auto* head = reinterpret_cast<std::int32_t*>(to);
   auto* words = reinterpret_cast<Factor*>(head + kIntPanelHeadRows * width);
-  const bool is_signed = weights_.dtype == DType::Int8;
-  const std::vector<std::int32_t>& zero_points = weights_.quant->zero_points;
+  const bool is_signed = p.weights.dtype == DType::Int8;
+  const std::vector<std::int32_t>& zero_points = p.weights.quant->zero_points;
   const auto& [d, h, w] = p.axes;
   const Index taps_in_run = run_length_ / p.in_channels;
   for (Index column = first_column(panel); column < first_column(panel + 1); ++column) {
     const Index lane = column - first_column(panel);
     const int zero_point = zero_points[(matrix * columns_ + column) % zero_points.size()];
     // A factor of 16 bits has room to lose its zero point. One of 8 bits only changes its sign.
-    const int offset = kPerWord == 2 ? zero_point : signed_offset(weights_.dtype);
+    const int offset = kPerWord == 2 ? zero_point : signed_offset(p.weights.dtype);
     std::uint32_t sum = 0;
     for (Index tap = 0; tap < p.taps(); ++tap) {
       Index from = p.first_weight + matrix * p.matrix_step + column * p.out_step +
@@ -135,10 +132,10 @@ const std::byte* packed_constant(const Context& context, const Product& p, const
   const Tensor* constant = context.graph().constant(node.inputs[1]);
   if (constant == nullptr) return nullptr;
   const TensorType& type = context.type(node.inputs[1]);
-  const bool in_floats = !context.type(node.inputs[0]).quant;
+  const bool in_floats = !p.on_bytes;
   const auto& [d, h, w] = p.axes;
   // Files share one buffer between tensors whose bytes are alike, whatever their scales.
-  const auto quantization = static_cast<Index>(reinterpret_cast<std::uintptr_t>(type.quant.get()));
+  const auto quantization = static_cast<Index>(reinterpret_cast<std::uintptr_t>(p.quantization_source));
   const WeightStore::Key key{
       constant->data(),
       in_floats ? "float panels" : "integer panels",

@@ -8,7 +8,7 @@ namespace ulna::cpu {
 /// It depends on the weights' shape alone, so one packed copy serves every input shape.
 class PanelLayout {
  public:
-  PanelLayout(const Product& product, const KernelSet& kernels, const TensorType& x, const TensorType& weights);
+  PanelLayout(const Product& product, const KernelSet& kernels);
 
   /// The stretches of a window that are contiguous in the input, and the elements and words in each.
   Index runs() const { return runs_; }
@@ -24,7 +24,7 @@ class PanelLayout {
   int vectors(Index panel) const { return static_cast<int>(first_vector(panel + 1) - first_vector(panel)); }
   Index matrix_bytes() const { return offset(panels_) + (needs_row_sums_ ? vector_bytes() : 0); }
 
-  /// Packs all the matrices. `weights` may have any alignment, and are floats unless x is quantised.
+  /// Packs all the matrices. `weights` may have any alignment, and are floats unless x is bytes.
   void pack(const Product& product, const void* weights, std::byte* packed, const Team& team) const;
 
  private:
@@ -47,7 +47,6 @@ class PanelLayout {
   /// The first `wider_panels_` have one vector more than `narrow_`.
   Index narrow_;
   Index wider_panels_;
-  Element weights_;
   bool needs_row_sums_ = false;
 };
 

@@ -6,6 +6,28 @@ namespace {
 
 constexpr int kMostAxes = 3;
 
+/// TFLite's pools on int16, which work on the stored values. An average's ties go away from zero.
+template <bool kAverages>
+void blend_words(const BlendArgs& args) {
+  for (Index c = 0; c < args.columns; ++c) {
+    Index result = kAverages ? 0 : INT16_MIN;
+    for (Index i = 0; i < args.count; ++i) {
+      const Index x = static_cast<const std::int16_t*>(args.rows[i])[c];
+      result = kAverages ? result + x : std::max(result, x);
+    }
+    if (kAverages && args.count > 0) result = (result + (result > 0 ? args.count : -args.count) / 2) / args.count;
+    static_cast<std::int16_t*>(args.y)[c] = static_cast<std::int16_t>(result);
+  }
+}
+
+using Blend = void (*)(const BlendArgs&);
+
+Blend blend_for(const KernelSet& kernels, DType dtype, bool averages) {
+  if (dtype == DType::Float32) return averages ? kernels.blend_sum : kernels.blend_max;
+  if (dtype == DType::Int16) return averages ? blend_words<true> : blend_words<false>;
+  return averages ? kernels.blend_sum_bytes : kernels.blend_max_bytes;
+}
+
 class PoolKernel {
  public:
   PoolKernel(const Context& context, NodeId id) : x_(context.node(id).inputs[0]), y_(context.node(id).outputs[0]) {
@@ -18,11 +40,9 @@ class PoolKernel {
     }
     const TensorType& x = context.type(x_);
     const TensorType& y = context.type(y_);
-    const KernelSet& kernels = context.kernels;
     averages_ = pool.kind == Pool::Kind::Average;
     counts_padding_ = pool.count_padding;
-    blend_ = averages_ ? (x.quant ? kernels.blend_sum_bytes : kernels.blend_sum)
-                       : (x.quant ? kernels.blend_max_bytes : kernels.blend_max);
+    blend_ = blend_for(context.kernels, x.dtype, averages_);
     args_.columns = x.shape.back();
     args_.form = byte_form(x);
     args_.output = output_form(y);
@@ -108,7 +128,7 @@ class PoolKernel {
   Index width_ = 0;
   bool averages_ = false;
   bool counts_padding_ = false;
-  void (*blend_)(const BlendArgs&) = nullptr;
+  Blend blend_ = nullptr;
   BlendArgs args_{};
 };
 
@@ -128,9 +148,12 @@ std::string decline(const Graph& graph, const Node& node) {
   if (pool.kernel.size() > kMostAxes) return fmt::format("it pools along at most {} axes", kMostAxes);
   if (pool.kind == Pool::Kind::Lp) return "it has no kernel for an Lp pool";
   if (node.outputs.size() > 1) return "it does not give the positions of maxima";
-  if (pool.kind == Pool::Kind::Max && graph.type(node.inputs[0]).element() != graph.type(node.outputs[0]).element()) {
-    return "it does not rescale a maximum";
-  }
+  const TensorType& x = graph.type(node.inputs[0]);
+  const bool is_max = pool.kind == Pool::Kind::Max;
+  const bool rescales = x.element() != graph.type(node.outputs[0]).element();
+  if (is_max && rescales) return "it does not rescale a maximum";
+  if (is_max && !x.quant && is_8_bit_integer(x.dtype)) return {};
+  if (x.dtype == DType::Int16 && !rescales && !pool.count_padding && node.arithmetic == Arithmetic::Tflite) return {};
   return decline_unless_floats_or_bytes(graph, node);
 }
 

@@ -21,6 +21,27 @@ const float* output_scales(const Context& context, const Node& node) {
 
 }  // namespace
 
+Product start_product(const Context& context, NodeId id) {
+  const Node& node = context.node(id);
+  Product product{.node = id,
+                  .on_bytes = !context.type(node.inputs[0]).is_float32(),
+                  .weights = context.type(node.inputs[1]).element()};
+  product.quantization_source = product.weights.quant.get();
+  if (!is_integer_product(node)) {
+    product.bias = node.input(2);
+    return product;
+  }
+  const Operands operands = context.operands(id);
+  Quantization quant{.scales = {1}, .zero_points = {0}};
+  if (operands.has(3)) {
+    const std::vector<Index> zero_points = operands.all_ints(3);
+    quant.zero_points.assign(zero_points.begin(), zero_points.end());
+  }
+  product.weights.quant = std::make_shared<const Quantization>(std::move(quant));
+  product.quantization_source = operands.data(3);
+  return product;
+}
+
 ProductEnd::ProductEnd(const Context& context, NodeId id, Interval clamp, bool takes_residual, bool takes_followers)
     : x(context.node(id).inputs[0]), chain(context, id) {
   const Node& node = context.node(id);
@@ -32,7 +53,7 @@ ProductEnd::ProductEnd(const Context& context, NodeId id, Interval clamp, bool t
   }
   if (takes_followers) chain.take_followers(context);
   output = output_form(context.type(node.outputs[0]), clamp, node.arithmetic);
-  if (context.type(x).quant) scales = output_scales(context, node);
+  if (is_bytes(context.type(x))) scales = output_scales(context, node);
 }
 
 Step ProductEnd::start_step(std::string_view name) const {
@@ -49,7 +70,21 @@ std::string decline_product(const Graph& graph, const Node& node) {
   const bool floats = x.is_float32() && (w.is_float32() || (byte_weights && graph.constant(node.inputs[1]) != nullptr));
   const bool bytes = is_bytes(x) && byte_weights && is_bytes(graph.type(node.outputs[0])) &&
                      (bias == kNoValue || graph.type(bias).dtype == DType::Int32);
-  return floats || bytes ? "" : no_kernel_for_types(graph, node);
+  const TensorType& y = graph.type(node.outputs[0]);
+  const bool words = x.dtype == DType::Int16 && x.quant && byte_weights && y.dtype == DType::Int16 &&
+                     y.quant->scale() > 0 && node.arithmetic == Arithmetic::Tflite;
+  return floats || bytes || words ? "" : no_kernel_for_types(graph, node);
+}
+
+std::string decline_integer_product(const Graph& graph, const Node& node) {
+  const ValueId of_x = node.input(2);
+  const ValueId of_weights = node.input(3);
+  if (of_x != kNoValue && (!graph.type(of_x).ranked || graph.type(of_x).size() != 1))
+    return "it takes one zero point for all of its input";
+  if (of_weights != kNoValue && (graph.constant(of_weights) == nullptr || graph.type(of_weights).rank() > 1)) {
+    return "it takes constant zero points for the weights, at most one for each output channel";
+  }
+  return {};
 }
 
 void RowStager::stage(const Row& row, std::byte* to, Index to_stride) const {

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/map_chain.hpp"
 #include "graph/ops/conv.hpp"
+#include "graph/ops/quantize.hpp"
 
 namespace ulna::cpu {
 
@@ -27,6 +28,14 @@ struct ProductAxis {
 /// A convolution on three spatial axes, channels last. A matrix product has one axis, of rows, and a kernel of 1.
 struct Product {
   NodeId node = kNoNode;
+  /// Whether x is bytes, and the sums integers.
+  bool on_bytes = false;
+  /// With integer sums, the zero points are all that matters of the quantisation.
+  Element weights = {};
+  /// What the quantisation of the weights comes from, and outlives the plan: a part of their key in the store.
+  const void* quantization_source = nullptr;
+  ValueId bias = kNoValue;
+
   Index images = 1;
   Index groups = 1;
   /// Of one group.
@@ -36,8 +45,6 @@ struct Product {
   std::array<ProductAxis, 3> axes = {};
   Index y_first_row = 0;
   Index y_image_rows = 0;
-  /// Rows of y are `out_channels` apart, whatever its last axis is.
-  bool y_is_dense = false;
 
   /// A matrix of weights is one group's, or one of a batch of right operands.
   Index matrices = 1;
@@ -58,6 +65,9 @@ struct Product {
   Index multiplications() const { return pixels() * taps() * groups * in_channels * out_channels; }
 };
 
+/// A product of one pixel, with the operands of a Conv, ConvTranspose, MatMul or one of their integer forms.
+Product start_product(const Context& context, NodeId id);
+
 /// What happens to a product's sums: the bias, the residual, the clamp or the scaling to bytes, and the followers.
 struct ProductEnd {
   ProductEnd(const Context& context, NodeId id, Interval clamp, bool takes_residual, bool takes_followers = true);
@@ -69,12 +79,17 @@ struct ProductEnd {
   ValueId residual = kNoValue;
   MapChain chain;
   OutputForm output;
-  /// For bytes, by output channel: x's scale times the weights', over y's.
+  /// Where y is bytes, by output channel: x's scale times the weights', over y's.
   const float* scales = nullptr;
 };
 
-/// Declines all but float32, perhaps with constant quantised weights, and bytes with an int32 bias.
+/// Declines all but float32, perhaps with constant quantised weights; bytes with an int32 bias; and TFLite's int16.
 std::string decline_product(const Graph& graph, const Node& node);
+
+/// For IntegerConv and IntegerMatMul: declines all but one zero point for x, and constant ones for the weights.
+std::string decline_integer_product(const Graph& graph, const Node& node);
+
+inline bool is_integer_product(const Node& node) { return node.op.is<IntegerConv>() || node.op.is<IntegerMatMul>(); }
 
 /// Multiplications that a thread should have to itself.
 inline constexpr Index kMultiplicationsPerTask = 64 << 10;
