@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backends/cpu/broadcast.hpp"
 #include "backends/cpu/map_chain.hpp"
 
 namespace ulna::cpu {
@@ -24,73 +25,33 @@ void run_chain(const MapChain& chain, const Frame& frame, Index rows, Index colu
   });
 }
 
-/// An output and two operands' strides, with neighbouring axes merged wherever both operands allow. At least 2 axes.
-struct Broadcast {
-  Shape shape = {1, 1};
-  Ints a = {0, 0};
-  Ints b = {0, 0};
-
-  Broadcast(const Shape& y, const Ints& a_strides, const Ints& b_strides) {
-    for (int axis = 0; axis < y.size(); ++axis) {
-      if (y[axis] == 1) continue;
-      if (shape.back() != 1 && (a.back() != a_strides[axis] * y[axis] || b.back() != b_strides[axis] * y[axis])) {
-        for (Ints* list : {&shape, &a, &b}) list->push_back(1);
-      }
-      shape.back() *= y[axis];
-      a.back() = a_strides[axis];
-      b.back() = b_strides[axis];
-    }
-  }
-};
-
-void lower_any_broadcast(const Context& context, NodeId id) {
+/// For the nodes that cannot be part of a chain.
+void lower_alone(const Context& context, NodeId id) {
   const Node& node = context.node(id);
-  const ValueId a = node.inputs[0];
-  const ValueId b = node.inputs[1];
-  const ValueId y = node.outputs[0];
-  const Shape& shape = context.type(y).shape;
-  const Broadcast merged(shape, broadcast_strides(context.type(a).shape, shape),
-                         broadcast_strides(context.type(b).shape, shape));
-  const auto width = [&](ValueId value) { return width_of(context.type(value).dtype); };
-  const auto read = [&](ValueId value) {
-    return Access{.value = value, .in_place = context.type(value).shape == shape && width(value) == width(y)};
-  };
-  const auto kernel = [=, bound = bind_map_kernel(context, node),
-                       widths = std::array{width(a), width(b), width(y)}](const Frame& frame) {
-    const int row_axis = merged.shape.size() - 2;
-    const Index rows = merged.shape[row_axis];
-    const Index columns = merged.shape.back();
-    frame.team().run_ranges(
-        element_count(merged.shape) / columns, kElementsPerTask / columns, [&](Index row, Index last, int) {
-          MapArgs args = bound.args;
-          for (; row < last; row += args.rows) {
-            Index a_offset = 0;
-            Index b_offset = 0;
-            for (Index axis = row_axis, rest = row; axis >= 0; rest /= merged.shape[axis--]) {
-              a_offset += rest % merged.shape[axis] * merged.a[axis];
-              b_offset += rest % merged.shape[axis] * merged.b[axis];
-            }
-            args.rows = std::min(last - row, rows - row % rows);
-            args.columns = args.y_stride = columns;
-            args.a = {frame.read(a) + a_offset * widths[0], merged.a[row_axis], merged.a.back() == 0, args.a.form};
-            args.b = {frame.read(b) + b_offset * widths[1], merged.b[row_axis], merged.b.back() == 0, args.b.form};
-            args.y = frame.write(y) + row * columns * widths[2];
-            bound.kernel(args);
-          }
-        });
-  };
-  context.lowering.add({.name = "broadcast",
-                        .nodes = {id},
-                        .reads = {read(a), read(b)},
-                        .writes = {{y}},
-                        .kernel = make_kernel(kernel)});
+  const TensorType& y = context.type(node.outputs[0]);
+  Step step{.name = "broadcast", .nodes = {id}, .reads = {}, .writes = {{node.outputs[0]}}};
+  std::vector<const TensorType*> types;
+  for (const ValueId input : node.inputs) {
+    const TensorType& type = *types.emplace_back(&context.type(input));
+    step.reads.push_back(
+        {.value = input, .in_place = type.shape == y.shape && width_of(type.dtype) == width_of(y.dtype)});
+  }
+  step.kernel = make_kernel([&node, map = BroadcastMap(bind_map_kernel(context, node), types, y)](const Frame& frame) {
+    const std::array operands = {frame.read(node.input(0)), frame.read(node.input(1)), frame.read(node.input(2))};
+    if (map.run(operands, frame.write(node.outputs[0]), frame.team())) return;
+    require(node.op.as<Binary>()->kind != Binary::Kind::Pow, "the integer zero is raised to a negative power");
+    fail("an integer is divided by zero");
+  });
+  context.lowering.add(std::move(step));
 }
 
 void lower(const Context& context, NodeId id) {
   const Node& node = context.node(id);
   const TensorType& y = context.type(node.outputs[0]);
   const auto has_spread = [&](ValueId input) { return spread_of(context.type(input).shape, y.shape).has_value(); };
-  if (!std::ranges::all_of(node.inputs, has_spread)) return lower_any_broadcast(context, id);
+  if (!has_map_kernel(context.graph(), node) || !std::ranges::all_of(node.inputs, has_spread)) {
+    return lower_alone(context, id);
+  }
   MapChain chain(context, id);
   chain.compute_first_node(context);
   chain.take_followers(context);
@@ -103,16 +64,14 @@ void lower(const Context& context, NodeId id) {
 }
 
 std::string decline(const Graph& graph, const Node& node) {
-  return has_map_kernel(graph, node) ? "" : no_kernel_for_types(graph, node);
+  return can_bind_map_kernel(graph, node) ? "" : no_kernel_for_types(graph, node);
 }
 
 }  // namespace
 
 std::vector<OpLowering> elementwise_lowerings() {
-  return {{&kKindOf<Unary>, decline, lower},
-          {&kKindOf<Clamp>, decline, lower},
-          {&kKindOf<Binary>, decline, lower},
-          {&kKindOf<Convert>, decline, lower}};
+  return {{&kKindOf<Unary>, decline, lower},  {&kKindOf<Clamp>, decline, lower}, {&kKindOf<Binary>, decline, lower},
+          {&kKindOf<Select>, decline, lower}, {&kKindOf<Cast>, decline, lower},  {&kKindOf<Convert>, decline, lower}};
 }
 
 }  // namespace ulna::cpu

@@ -1,139 +1,106 @@
 #include "backends/cpu/map_kernel.hpp"
 
-#include <cmath>
-#include <numeric>
-
-#include "backends/reference/kernels.hpp"
+#include "backends/cpu/isa.hpp"
+#include "backends/cpu/map_recipe.hpp"
 #include "graph/ops/elementwise.hpp"
 
 namespace ulna::cpu {
 namespace {
 
-MapKernel UnaryKernels::* unary_kernel(Unary::Kind kind) {
-  using enum Unary::Kind;
-  switch (kind) {
-    case Abs: return &UnaryKernels::abs;
-    case Neg: return &UnaryKernels::neg;
-    case Square: return &UnaryKernels::square;
-    case Ceil: return &UnaryKernels::ceil;
-    case Floor: return &UnaryKernels::floor;
-    case Round: return &UnaryKernels::round;
-    case Sqrt: return &UnaryKernels::sqrt;
-    case Rsqrt: return &UnaryKernels::rsqrt;
-    case Reciprocal: return &UnaryKernels::reciprocal;
-    case Exp: return &UnaryKernels::exp;
-    case Log: return &UnaryKernels::log;
-    case Tanh: return &UnaryKernels::tanh;
-    case Erf: return &UnaryKernels::erf;
-    case Sigmoid: return &UnaryKernels::sigmoid;
-    case Silu: return &UnaryKernels::silu;
-    case HardSigmoid: return &UnaryKernels::hard_sigmoid;
-    case HardSwish: return &UnaryKernels::hard_swish;
-    case LeakyRelu: return &UnaryKernels::leaky_relu;
-    case Elu: return &UnaryKernels::elu;
-    case Softplus: return &UnaryKernels::softplus;
-    case Gelu: return &UnaryKernels::gelu;
-    case GeluTanh: return &UnaryKernels::gelu_tanh;
-    default: return nullptr;
+/// The elements that are converted at a time. Three such blocks lie on the stack.
+constexpr Index kBlock = 512;
+
+/// A recipe with conversions, and the widths of the elements as they are stored: 0 for an input that is not there.
+struct Stages {
+  MapRecipe recipe;
+  std::array<Index, 2> widths;
+  Index y_width;
+};
+
+void convert(const BoundMapKernel& bound, Index rows, Index columns, const MapSource& from, void* to, Index stride) {
+  MapArgs args = bound.args;
+  args.rows = rows;
+  args.columns = columns;
+  args.a.data = from.data;
+  args.a.stride = from.stride;
+  args.y = to;
+  args.y_stride = stride;
+  bound.kernel(args);
+}
+
+void run_block(const Stages& stages, const MapArgs& whole, Index row, Index rows, Index column, Index columns) {
+  alignas(kAlignment) std::byte blocks[3][kBlock * sizeof(std::int64_t)];
+  const auto& [before, core, after] = stages.recipe;
+  MapArgs args = core.args;
+  args.rows = rows;
+  args.columns = columns;
+  args.failed = whole.failed;
+  for (int i = 0; i < 2 && stages.widths[i] > 0; ++i) {
+    MapSource& source = i == 0 ? args.a : args.b;
+    const MapSource& given = i == 0 ? whole.a : whole.b;
+    const Index offset = row * given.stride + (given.repeats ? 0 : column);
+    source = {static_cast<const std::byte*>(given.data) + offset * stages.widths[i], given.stride, given.repeats,
+              source.form};
+    if (before[i].kernel == nullptr) continue;
+    // What is broadcast is converted once.
+    const Index distinct = given.repeats ? 1 : columns;
+    convert(before[i], given.stride == 0 ? 1 : rows, distinct, source, blocks[i], distinct);
+    source.data = blocks[i];
+    source.stride = given.stride == 0 ? 0 : distinct;
+  }
+  std::byte* y = static_cast<std::byte*>(whole.y) + (row * whole.y_stride + column) * stages.y_width;
+  args.y = after.kernel != nullptr ? blocks[2] : y;
+  args.y_stride = after.kernel != nullptr ? columns : whole.y_stride;
+  core.kernel(args);
+  if (after.kernel != nullptr) convert(after, rows, columns, {blocks[2], columns}, y, whole.y_stride);
+}
+
+void run_stages(const MapArgs& args) {
+  const Index rows = std::max<Index>(1, kBlock / args.columns);
+  for (Index row = 0; row < args.rows; row += rows) {
+    for (Index column = 0; column < args.columns; column += kBlock) {
+      run_block(*static_cast<const Stages*>(args.extra), args, row, std::min(rows, args.rows - row), column,
+                std::min(kBlock, args.columns - column));
+    }
   }
 }
 
-MapKernel BinaryKernels::* binary_kernel(Binary::Kind kind) {
-  using enum Binary::Kind;
-  switch (kind) {
-    case Add: return &BinaryKernels::add;
-    case Sub: return &BinaryKernels::sub;
-    case Mul: return &BinaryKernels::mul;
-    case Div: return &BinaryKernels::div;
-    case Max: return &BinaryKernels::max;
-    case Min: return &BinaryKernels::min;
-    case SquaredDifference: return &BinaryKernels::squared_difference;
-    case PRelu: return &BinaryKernels::prelu;
-    default: return nullptr;
+/// Whether it could divide an integer by zero.
+bool can_fail(const Graph& graph, const Node& node) {
+  const auto* binary = node.op.as<Binary>();
+  if (binary == nullptr || binary->kind < Binary::Kind::Div || binary->kind > Binary::Kind::Pow ||
+      is_real(graph.type(node.inputs[0]))) {
+    return false;
   }
-}
-
-/// y = b[a], for a table of 256 bytes.
-void look_up(const MapArgs& args) {
-  const auto* table = static_cast<const std::uint8_t*>(args.b.data);
-  const Index columns = args.columns;
-  for (Index row = 0; row < args.rows; ++row) {
-    const auto* x = static_cast<const std::uint8_t*>(args.a.data) + row * args.a.stride;
-    auto* y = static_cast<std::uint8_t*>(args.y) + row * args.y_stride;
-#pragma GCC unroll 4
-    for (Index i = 0; i < columns; ++i) y[i] = table[x[i]];
-  }
-}
-
-/// The reference's answer for each of the 256 inputs.
-const void* table_of(const Context& context, const Node& node) {
-  const auto make = [&] {
-    std::array<std::uint8_t, 256> inputs{};
-    std::iota(inputs.begin(), inputs.end(), 0);
-    const TensorType x(context.type(node.inputs[0]).element(), {256});
-    const TensorType y(context.type(node.outputs[0]).element(), {256});
-    const Operand operand{&x, inputs.data()};
-    Buffer table(256);
-    const reference::Result result{&y, table.data()};
-    reference::compute(node.op, reference::Call({&operand, 1}, {&result, 1}, node.arithmetic));
-    return table;
-  };
-  return context.lowering.weights().get({&node, "table"}, make).data();
-}
-
-/// Folds the output's scale into the inputs', so that the kernel's result is in steps of 1.
-void divide_by_output_scale(Binary::Kind kind, float scale, MapArgs& args) {
-  using enum Binary::Kind;
-  const float divisor = kind == SquaredDifference ? std::sqrt(scale) : scale;
-  args.a.form.scale /= divisor;
-  if (kind != Mul && kind != Div && kind != PRelu) args.b.form.scale /= divisor;
+  const Tensor* b = graph.constant(node.inputs[1]);
+  if (b == nullptr) return true;
+  return std::ranges::any_of(to_ints(graph.type(node.inputs[1]), b->data()),
+                             [&](Index value) { return binary->kind == Binary::Kind::Pow ? value < 0 : value == 0; });
 }
 
 }  // namespace
 
+bool can_bind_map_kernel(const Graph& graph, const Node& node) {
+  // Every instruction set has the same kernels.
+  static const KernelSet kernels = kernels_for(Isa::Portable);
+  return map_recipe(kernels, nullptr, graph, node).core.kernel != nullptr;
+}
+
 bool has_map_kernel(const Graph& graph, const Node& node) {
-  const auto* binary = node.op.as<Binary>();
-  const auto* unary = node.op.as<Unary>();
-  if (binary == nullptr && unary == nullptr && !node.op.is<Clamp>() && !node.op.is<Convert>()) return false;
-  const TensorType& x = graph.type(node.inputs[0]);
-  const TensorType& y = graph.type(node.outputs[0]);
-  const bool floats = x.is_float32() && y.is_float32();
-  const bool bytes = is_bytes(x) && is_bytes(y);
-  if (binary != nullptr) {
-    const TensorType& b = graph.type(node.inputs[1]);
-    return binary_kernel(binary->kind) != nullptr && (floats ? b.is_float32() : bytes && is_bytes(b));
-  }
-  if (node.op.is<Convert>()) return (x.is_float32() || is_bytes(x)) && (y.is_float32() || is_bytes(y));
-  return bytes || (floats && (unary == nullptr || unary_kernel(unary->kind) != nullptr));
+  return node.inputs.size() <= 2 && can_bind_map_kernel(graph, node) && !can_fail(graph, node);
 }
 
 BoundMapKernel bind_map_kernel(const Context& context, const Node& node) {
-  const KernelSet& kernels = context.kernels;
-  const TensorType& x = context.type(node.inputs[0]);
-  const TensorType& y = context.type(node.outputs[0]);
-  MapArgs args{.a = {.form = byte_form(x)}, .output = output_form(y)};
-  if (const auto* binary = node.op.as<Binary>()) {
-    args.b.form = byte_form(context.type(node.inputs[1]));
-    args.output = output_form(y, binary->clamp, node.arithmetic);
-    if (y.quant) divide_by_output_scale(binary->kind, y.quant->scale(), args);
-    return {(y.quant ? kernels.binary_bytes : kernels.binary).*binary_kernel(binary->kind), args};
-  }
-  if (x.quant && y.quant) {
-    args.b.data = table_of(context, node);
-    return {look_up, args};
-  }
-  if (x.quant) return {kernels.bytes_to_floats, args};
-  if (y.quant) {
-    args.alpha = y.quant->scale();
-    return {kernels.quantize, args};
-  }
-  if (const auto* unary = node.op.as<Unary>()) {
-    args.alpha = unary->alpha;
-    args.beta = unary->beta;
-    return {kernels.unary.*unary_kernel(unary->kind), args};
-  }
-  if (const auto* clamp = node.op.as<Clamp>()) args.output = output_form(y, clamp->range);
-  return {kernels.unary.clamp, args};
+  WeightStore& store = context.lowering.weights();
+  const MapRecipe recipe = map_recipe(context.kernels, &store, context.graph(), node);
+  if (!recipe.before[0].kernel && !recipe.before[1].kernel && !recipe.after.kernel) return recipe.core;
+  const auto width = [&](ValueId value) { return value == kNoValue ? 0 : width_of(context.type(value).dtype); };
+  const auto make = [&] {
+    Buffer stages(sizeof(Stages));
+    new (stages.data()) Stages{recipe, {width(node.input(0)), width(node.input(1))}, width(node.outputs[0])};
+    return stages;
+  };
+  return {run_stages, {.extra = store.get({&node, "stages"}, make).data()}};
 }
 
 }  // namespace ulna::cpu

@@ -28,7 +28,7 @@ BinaryKernels binary_kernels() {
 }
 
 /// One row of a MapSource. A repeated element is read from a copy with a step of 0, so one loop serves every case.
-template <class T>
+template <class T, int kCopies = kLanes>
 class SourceRow {
  public:
   ULNA_INLINE SourceRow(const MapSource& source, Index row)
@@ -42,7 +42,7 @@ class SourceRow {
  private:
   const T* data_;
   Index mask_;
-  T copies_[kLanes];
+  T copies_[kCopies];
 };
 
 }  // namespace ulna::cpu::ULNA_SIMD

@@ -8,10 +8,13 @@ void add_all_kernels(KernelSet& set) {
   set.lanes = kLanes;
   add_axis_kernels(set);
   add_blend_kernels(set);
+  add_cast_kernels(set);
   add_depthwise_kernels(set);
   add_elementwise_kernels(set);
   add_float_gemm_kernels(set);
   add_int_gemm_kernels(set);
+  add_integer_kernels(set);
+  add_logic_kernels(set);
   add_quantized_kernels(set);
 }
 

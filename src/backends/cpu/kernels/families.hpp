@@ -7,10 +7,13 @@ namespace ulna::cpu::ULNA_SIMD {
 
 void add_axis_kernels(KernelSet& set);
 void add_blend_kernels(KernelSet& set);
+void add_cast_kernels(KernelSet& set);
 void add_depthwise_kernels(KernelSet& set);
 void add_elementwise_kernels(KernelSet& set);
 void add_float_gemm_kernels(KernelSet& set);
 void add_int_gemm_kernels(KernelSet& set);
+void add_integer_kernels(KernelSet& set);
+void add_logic_kernels(KernelSet& set);
 void add_quantized_kernels(KernelSet& set);
 
 void add_all_kernels(KernelSet& set);

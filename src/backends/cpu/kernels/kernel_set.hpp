@@ -109,6 +109,12 @@ struct MapArgs {
   OutputForm output = {};
   float alpha = 0;
   float beta = 0;
+  /// The third input of a selection.
+  MapSource c = {};
+  /// What a kernel needs beyond these: its table, or the kernels that it is made of.
+  const void* extra = nullptr;
+  /// Set by a kernel that meets operands for which there is no result. Null if there can be none.
+  bool* failed = nullptr;
 };
 using MapKernel = void (*)(const MapArgs&);
 
@@ -122,6 +128,26 @@ struct UnaryKernels {
 struct BinaryKernels {
   MapKernel add, sub, mul, div, max, min, squared_difference, prelu;
 };
+
+/// These give bool.
+struct CompareKernels {
+  MapKernel equal, not_equal, less, less_equal, greater, greater_equal;
+};
+
+/// On signed integers of one width, which wrap. `clamp` truncates the output's bounds.
+struct IntegerKernels {
+  MapKernel add, sub, mul, max, min, squared_difference, prelu, bit_and, bit_or, bit_xor, shift_left, shift_right;
+  MapKernel clamp, abs, neg, sign, square, bit_not;
+  CompareKernels compare;
+};
+
+/// Any byte but 0 is true.
+struct LogicalKernels {
+  MapKernel both, either, one_of, negate;
+};
+
+/// How many DTypes there are.
+inline constexpr int kDTypes = 13;
 
 /// y[c] combines rows[0][c], rows[1][c], ...: the cells of a pooling window, or those that a resized pixel blends.
 struct BlendArgs {
@@ -183,6 +209,25 @@ struct KernelSet {
   /// a * b, where b is a row of floats that every row shares.
   MapKernel scale_floats_to_bytes = nullptr;
   MapKernel scale_ints_to_bytes = nullptr;
+
+  MapKernel sin = nullptr;
+  MapKernel cos = nullptr;
+  MapKernel sign = nullptr;
+  MapKernel is_nan = nullptr;
+  MapKernel is_inf = nullptr;
+  /// alpha is the exponent if all of b is known to be that, and otherwise 0.
+  MapKernel pow = nullptr;
+  CompareKernels compare = {};
+  IntegerKernels int32 = {};
+  IntegerKernels int64 = {};
+  LogicalKernels logical = {};
+  /// a ? b : c, on elements of 1, 2, 4 and 8 bytes.
+  MapKernel select[4] = {};
+  /// By DType, from and to. Null for the pairs that go by way of another type: see map_recipe.cpp.
+  MapKernel cast[kDTypes][kDTypes] = {};
+  /// As `bytes_to_floats` and `quantize`, for 16 bits.
+  MapKernel words_to_floats = nullptr;
+  MapKernel quantize_words = nullptr;
 
   void (*blend_sum)(const BlendArgs&) = nullptr;
   /// Rounds each product, so that it gives the same on every instruction set.

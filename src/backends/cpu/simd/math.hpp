@@ -106,4 +106,24 @@ ULNA_INLINE F32 gelu_tanh(F32 x) {
   return gated(x, sigmoid(x * polynomial(x * x, 1.59576912F, 1.59576912F * 0.044715F)));
 }
 
+inline constexpr float kLargestAngle = 0x1p20F;
+
+/// For |x| up to kLargestAngle.
+template <bool kCosine>
+ULNA_INLINE F32 sine_or_cosine(F32 x) {
+  using F64 = double __attribute__((vector_size(2 * kVectorBytes)));
+  // The sum's low bits count quarter turns. These come off in doubles, with pi / 2 split so that n times its first
+  // part is exact: far from 0, floats would leave nothing of a small rest.
+  const F32 shifted = mul_add(abs(x), splat(0.636619772F), splat(0x1.8p23F));
+  const F64 n = __builtin_convertvector(shifted - 0x1.8p23F, F64);
+  const F64 rest = __builtin_convertvector(abs(x), F64) - n * 0x1.921fb544p0 - n * 0x1.0b4611a626331p-34;
+  const F32 r = __builtin_convertvector(rest, F32);
+  const F32 s = r * r;
+  const F32 sine = mul_add(r * s, polynomial(s, -1 / 6.F, 1 / 120.F, -1 / 5040.F, 1 / 362880.F), r);
+  const F32 cosine = polynomial(s, 1.F, -0.5F, 1 / 24.F, -1 / 720.F, 1 / 40320.F, -1 / 3628800.F);
+  const U32 quarters = U32(shifted) + (kCosine ? 1U : 0U);
+  const U32 sign = (quarters << 30 ^ (kCosine ? U32{} : U32(x))) & 0x80000000U;
+  return F32(U32((quarters & 1) != 0 ? cosine : sine) ^ sign);
+}
+
 }  // namespace ulna::cpu::ULNA_SIMD
