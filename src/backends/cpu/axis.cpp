@@ -1,8 +1,8 @@
-// Reductions, softmax and norms.
+// Reductions and softmax.
 #include <cmath>
 
 #include "backends/cpu/context.hpp"
-#include "graph/ops/norm.hpp"
+#include "backends/cpu/integer_reduce.hpp"
 #include "graph/ops/reduce.hpp"
 
 namespace ulna::cpu {
@@ -48,10 +48,11 @@ std::vector<AxisSplit> reduction_passes(Shape shape, const Ints& axes) {
 
 AxisKernel reduction_kernel(const KernelSet& kernels, Reduce::Kind kind) {
   using enum Reduce::Kind;
-  return kind == Max       ? kernels.reduce_max
-         : kind == Min     ? kernels.reduce_min
-         : kind == Product ? kernels.reduce_product
-                           : kernels.reduce_sum;
+  return kind == Max         ? kernels.reduce_max
+         : kind == Min       ? kernels.reduce_min
+         : kind == LogSumExp ? kernels.log_sum_exp
+         : kind == Product   ? kernels.reduce_product
+                             : kernels.reduce_sum;
 }
 
 /// Bytes are reduced as floats that count steps, which is exact, and scaled once.
@@ -65,6 +66,7 @@ void lower_reduce(const Context& context, NodeId id) {
   const bool on_bytes = context.type(x).quant != nullptr;
   const std::vector<AxisSplit> passes =
       reduction_passes(context.type(x).shape, reduce.axes(context.operands(id)).value_or(Ints{}));
+  if (is_integer_reduce(context.graph(), node)) return lower_integer_reduce(context, id, passes);
   const Index reduced = x_size / y_size;
   float factor = reduce.kind == Reduce::Kind::Mean ? 1 / static_cast<float>(reduced) : 1;
   if (on_bytes) factor *= context.type(x).quant->scale() / context.type(y).quant->scale();
@@ -107,8 +109,9 @@ void lower_reduce(const Context& context, NodeId id) {
 
 std::string decline_reduce(const Graph& graph, const Node& node) {
   const Reduce::Kind kind = node.op.as<Reduce>()->kind;
-  if (kind == Reduce::Kind::LogSumExp) return "it has no kernel for a log-sum-exp";
-  if (kind == Reduce::Kind::Product && graph.type(node.inputs[0]).quant) return no_kernel_for_types(graph, node);
+  if (is_integer_reduce(graph, node)) return {};
+  const bool is_linear = kind != Reduce::Kind::Product && kind != Reduce::Kind::LogSumExp;
+  if (!is_linear && graph.type(node.inputs[0]).quant) return no_kernel_for_types(graph, node);
   return decline_unless_floats_or_bytes(graph, node);
 }
 
@@ -187,53 +190,10 @@ std::string decline_softmax(const Graph& graph, const Node& node) {
   return node.op.as<Softmax>()->beta > 0 ? decline_unless_floats_or_bytes(graph, node) : "it takes only a beta above 0";
 }
 
-void lower_norm(const Context& context, NodeId id) {
-  const Node& node = context.node(id);
-  const Norm norm = *node.op.as<Norm>();
-  const ValueId x = node.inputs[0];
-  const ValueId scale = node.input(1);
-  const ValueId bias = node.input(2);
-  const ValueId y = node.outputs[0];
-  const Index rows = split_at(context.type(x).shape, norm.axis).outer;
-  const Index columns = context.type(x).size() / rows;
-  const auto kernel = [=, run = context.kernels.norm](const Frame& frame) {
-    frame.team().run_ranges(rows, kElementsPerTask / columns, [&](Index first, Index last, int) {
-      run({frame.read<float>(x) + first * columns, frame.write<float>(y) + first * columns, last - first, columns,
-           frame.read<float>(scale), frame.read<float>(bias), norm.epsilon, norm.kind == Norm::Kind::Layer});
-    });
-  };
-  context.lowering.add({.name = "norm",
-                        .nodes = {id},
-                        .reads = {{.value = x, .in_place = true}, {scale}, {bias}},
-                        .writes = {{y}},
-                        .kernel = make_kernel(kernel)});
-}
-
-std::string decline_norm(const Graph& graph, const Node& node) {
-  const TensorType& x = graph.type(node.inputs[0]);
-  if (!x.is_float32()) return no_kernel_for_types(graph, node);
-  const Index axis = node.op.as<Norm>()->axis;
-  const Index axes = axis < 0 ? -axis : x.ranked ? x.rank() - axis : 0;
-  for (const ValueId operand : {node.input(1), node.input(2)}) {
-    if (operand == kNoValue) continue;
-    // A size above 1 can only be x's own. A size of 1 could be a broadcast.
-    const TensorType& type = graph.type(operand);
-    bool is_row = type.ranked && axes > 0 && type.rank() >= axes;
-    for (int i = 1; is_row && i <= type.rank(); ++i) {
-      const Index size = type.shape[type.rank() - i];
-      is_row = i > axes ? size == 1 : size > 1 || (x.ranked && size == x.shape[x.rank() - i]);
-    }
-    if (!is_row) return "it takes a scale and a bias only of the normalised shape";
-  }
-  return {};
-}
-
 }  // namespace
 
 std::vector<OpLowering> axis_lowerings() {
-  return {{&kKindOf<Reduce>, decline_reduce, lower_reduce},
-          {&kKindOf<Softmax>, decline_softmax, lower_softmax},
-          {&kKindOf<Norm>, decline_norm, lower_norm}};
+  return {{&kKindOf<Reduce>, decline_reduce, lower_reduce}, {&kKindOf<Softmax>, decline_softmax, lower_softmax}};
 }
 
 }  // namespace ulna::cpu

@@ -8,9 +8,19 @@ namespace ulna::cpu {
 namespace {
 
 constexpr std::array kFamilies = {
-    attention_lowerings,  //
-    axis_lowerings,      conv_lowerings, elementwise_lowerings, matmul_lowerings,
-    movement_lowerings,  pool_lowerings, resize_lowerings,
+    attention_lowerings,    //
+    axis_lowerings,         //
+    conv_lowerings,         //
+    elementwise_lowerings,  //
+    indexing_lowerings,     //
+    matmul_lowerings,       //
+    movement_lowerings,     //
+    norm_lowerings,         //
+    pool_lowerings,         //
+    quantize_lowerings,     //
+    resize_lowerings,       //
+    selection_lowerings,    //
+    series_lowerings,       //
 };
 
 class CpuBackend final : public Backend {

@@ -31,10 +31,15 @@ std::vector<OpLowering> attention_lowerings();
 std::vector<OpLowering> axis_lowerings();
 std::vector<OpLowering> conv_lowerings();
 std::vector<OpLowering> elementwise_lowerings();
+std::vector<OpLowering> indexing_lowerings();
 std::vector<OpLowering> matmul_lowerings();
 std::vector<OpLowering> movement_lowerings();
+std::vector<OpLowering> norm_lowerings();
 std::vector<OpLowering> pool_lowerings();
+std::vector<OpLowering> quantize_lowerings();
 std::vector<OpLowering> resize_lowerings();
+std::vector<OpLowering> selection_lowerings();
+std::vector<OpLowering> series_lowerings();
 
 /// The usual reason to decline: no kernel for the node's types.
 std::string no_kernel_for_types(const Graph& graph, const Node& node);

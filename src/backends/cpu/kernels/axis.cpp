@@ -87,6 +87,17 @@ __attribute__((flatten)) void reduce(const AxisArgs& args, float identity) {
   });
 }
 
+__attribute__((flatten)) void log_sum_exp(const AxisArgs& args) {
+  for_each_line(args, [&](auto line, Index outer, Index column) {
+    const float* x = args.x + outer * args.length * args.inner + column;
+    const F32 top =
+        line.template fold<max_or_nan>(-kInfinity, [&](Index at, auto lanes) { return lanes.load(x + at); });
+    const F32 sum =
+        line.template fold<sum_of>(0, [&](Index at, auto lanes) { return exp_of_negative(lanes.load(x + at) - top); });
+    line.store_folded(args.y + outer * args.inner + column, abs(top) < kInfinity ? top + log(sum) : top);
+  });
+}
+
 ULNA_INLINE F32 larger_of(F32 a, F32 b) { return max(a, b); }
 
 template <bool kLog>
@@ -134,6 +145,37 @@ __attribute__((flatten)) void norm(const NormArgs& args) {
   }
 }
 
+__attribute__((flatten)) void channel_moments(const ChannelArgs& args) {
+  for_each_vector(0, args.columns, [&](Index column, auto lanes) {
+    const auto x = [&](Index row) { return lanes.load(args.x + row * args.columns + column); };
+    const F32 centre = fold_terms<sum_of>(args.rows, F32{}, x) / static_cast<float>(args.rows);
+    F32 sum = {};
+    F32 squares = {};
+    for (Index row = 0; row < args.rows; ++row) {
+      const F32 distance = x(row) - centre;
+      sum += distance;
+      squares += distance * distance;
+    }
+    lanes.store(args.table + column, centre);
+    lanes.store(args.table + args.columns + column, sum);
+    lanes.store(args.table + 2 * args.columns + column, squares);
+  });
+}
+
+__attribute__((flatten)) void channel_affine(const ChannelArgs& args) {
+  const float* centres = args.table;
+  const float* factors = centres + args.columns;
+  const float* biases = factors + args.columns;
+  for (Index row = 0; row < args.rows; ++row) {
+    const float* x = args.x + row * args.columns;
+    float* y = args.y + row * args.y_stride;
+    for_each_vector(0, args.columns, [&](Index at, auto lanes) {
+      lanes.store(y + at, mul_add(lanes.load(x + at) - lanes.load(centres + at), lanes.load(factors + at),
+                                  lanes.load(biases + at)));
+    });
+  }
+}
+
 }  // namespace
 
 void add_axis_kernels(KernelSet& set) {
@@ -141,9 +183,12 @@ void add_axis_kernels(KernelSet& set) {
   set.reduce_max = [](const AxisArgs& args) { reduce<max_or_nan>(args, -kInfinity); };
   set.reduce_min = [](const AxisArgs& args) { reduce<min_or_nan>(args, kInfinity); };
   set.reduce_product = [](const AxisArgs& args) { reduce<product_of>(args, 1); };
+  set.log_sum_exp = log_sum_exp;
   set.softmax = softmax<false>;
   set.log_softmax = softmax<true>;
   set.norm = norm;
+  set.channel_moments = channel_moments;
+  set.channel_affine = channel_affine;
 }
 
 }  // namespace ulna::cpu::ULNA_SIMD

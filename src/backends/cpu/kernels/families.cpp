@@ -6,6 +6,7 @@ namespace ulna::cpu::ULNA_SIMD {
 
 void add_all_kernels(KernelSet& set) {
   set.lanes = kLanes;
+  add_arg_best_kernels(set);
   add_axis_kernels(set);
   add_blend_kernels(set);
   add_cast_kernels(set);

@@ -5,6 +5,7 @@
 
 namespace ulna::cpu::ULNA_SIMD {
 
+void add_arg_best_kernels(KernelSet& set);
 void add_axis_kernels(KernelSet& set);
 void add_blend_kernels(KernelSet& set);
 void add_cast_kernels(KernelSet& set);

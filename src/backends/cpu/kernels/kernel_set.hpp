@@ -187,6 +187,31 @@ struct NormArgs {
   bool centres;
 };
 
+/// Rows of channels, and a table of three rows with a number for each channel.
+struct ChannelArgs {
+  const float* x;
+  Index rows;
+  Index columns;
+  float* table = nullptr;
+  float* y = nullptr;
+  Index y_stride = 0;
+};
+
+/// The position of the best element along the middle axis, as in AxisArgs. A NaN wins only from the first place.
+struct ArgBestArgs {
+  const void* x;
+  Index* y;
+  Index outer;
+  Index length;
+  Index inner;
+  Index columns;
+  /// For bytes.
+  bool is_signed;
+  bool largest;
+  /// Whether the last of equal elements wins.
+  bool last;
+};
+
 struct KernelSet {
   int lanes = 0;
 
@@ -241,9 +266,17 @@ struct KernelSet {
   AxisKernel reduce_max = nullptr;
   AxisKernel reduce_min = nullptr;
   AxisKernel reduce_product = nullptr;
+  AxisKernel log_sum_exp = nullptr;
   AxisKernel softmax = nullptr;
   AxisKernel log_softmax = nullptr;
   void (*norm)(const NormArgs&) = nullptr;
+  /// Fills the table: a centre near the mean, the sum of the distances from it, and the sum of their squares.
+  void (*channel_moments)(const ChannelArgs&) = nullptr;
+  /// y = (x - table[0]) * table[1] + table[2].
+  void (*channel_affine)(const ChannelArgs&) = nullptr;
+  /// These need at least a vector of columns, or of length where `inner` is 1.
+  void (*arg_best)(const ArgBestArgs&) = nullptr;
+  void (*arg_best_bytes)(const ArgBestArgs&) = nullptr;
 };
 
 }  // namespace ulna::cpu
