@@ -9,6 +9,7 @@
 #include "graph/ops/numeric.hpp"
 #include "graph/ops/quantize.hpp"
 #include "graph/ops/reduce.hpp"
+#include "graph/ops/sampling.hpp"
 #include "graph/ops/selection.hpp"
 #include "support/harness.hpp"
 
@@ -264,6 +265,55 @@ TEST(GroupNorm, StaysRightFarFromZero) {
     y = seed % 4 < 2 ? net.add(Concat{-1}, {y, net.input(shape)})
                      : net.add(Reduce{Reduce::Kind::Max}, {y, net.ints({1})});
     EXPECT_TRUE(matches_reference(net, {y})) << seed;
+  }
+}
+
+TEST(WordSoftmax, GivesTheReferencesBytes) {
+  for (int seed = 0; seed < 6; ++seed) {
+    Net net(seed, Arithmetic::Tflite);
+    const Shape shape = odd_shape(net.random);
+    const ValueId x = net.input(shape, {Int16, per_tensor(net.random.pick({2e-5F, 3e-4F, 1e-2F}), 0)});
+    const Softmax op = {any_axis(net.random, shape), net.random.pick({1.0F, 0.7F})};
+    EXPECT_TRUE(matches_reference(net, {net.add(op, {x}, {Int16, per_tensor(0x1p-15F, 0)})}, kExact)) << seed;
+  }
+}
+
+TEST(Dft, TakesAnyLength) {
+  for (int seed = 0; seed < 48; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const Dft op = {.inverse = seed % 2 == 0, .onesided = seed % 4 < 2};
+    const Index length = random.pick({1, 2, 7, 30, 97, 128, 400});
+    const Index given = random.chance(0.5) ? length : random.between(1, length + 3);
+    const Shape shape = {random.pick({1, 3, 19}), given, random.between(1, 3), op.inverse ? 2 : random.between(1, 2)};
+    EXPECT_TRUE(matches_reference(net, {net.add(op, {net.input(shape), net.ints({length}), net.ints({1})})},
+                                  {.of_largest = 2e-6}))
+        << seed;
+  }
+}
+
+TEST(Dft, KeepsTheMiddleBinOfARealSignalReal) {
+  for (const Index length : {20, 64}) {
+    Net net;
+    const Model model = net.model({net.add(Dft{.onesided = true}, {net.input({length, 1})})});
+    const Tensor spectrum = Runner(compile(model, {.fallback = false})).run(net.inputs)[0];
+    EXPECT_EQ(load_element<std::uint32_t>(spectrum.data(), length + 1), 0U) << length;
+  }
+}
+
+TEST(GridSample, MatchesReference) {
+  for (int seed = 0; seed < 81; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const GridSample op = {static_cast<GridSample::Mode>(seed % 3), static_cast<GridSample::Outside>(seed / 3 % 3),
+                           static_cast<GridSample::Coordinates>(seed / 9 % 3)};
+    const Index axes = 1 + seed / 27;
+    Shape shape = {2, random.pick({1, 8, 37})};
+    for (Index axis = 0; axis < axes; ++axis) shape.insert(1, random.between(1, 6));
+    Tensor grid = random.reals({2, 11, 13, axes}, seed % 2 == 0 ? -1.2 : -9, seed % 2 == 0 ? 1.2 : 9);
+    for (const double place : {double{NAN}, HUGE_VAL, -1e20, -1.0, 0.0, 0.5, 1.0})
+      store_real(Float32, grid.data(), random.between(0, 280), place);
+    EXPECT_TRUE(matches_reference(net, {net.add(op, {net.input(shape), net.input(grid)})})) << seed;
   }
 }
 

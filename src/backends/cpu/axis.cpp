@@ -3,6 +3,7 @@
 
 #include "backends/cpu/context.hpp"
 #include "backends/cpu/integer_reduce.hpp"
+#include "backends/cpu/word_softmax.hpp"
 #include "graph/ops/reduce.hpp"
 
 namespace ulna::cpu {
@@ -169,6 +170,7 @@ void lower_softmax(const Context& context, NodeId id) {
   const Node& node = context.node(id);
   const ValueId x = node.inputs[0];
   const ValueId y = node.outputs[0];
+  if (is_word_softmax(context.graph(), node)) return lower_word_softmax(context, id);
   if (context.type(x).quant) return lower_softmax_on_bytes(context, id);
   const Softmax softmax = *node.op.as<Softmax>();
   const AxisSplit split = split_at(context.type(x).shape, softmax.axis);
@@ -187,6 +189,7 @@ void lower_softmax(const Context& context, NodeId id) {
 }
 
 std::string decline_softmax(const Graph& graph, const Node& node) {
+  if (is_word_softmax(graph, node)) return {};
   return node.op.as<Softmax>()->beta > 0 ? decline_unless_floats_or_bytes(graph, node) : "it takes only a beta above 0";
 }
 

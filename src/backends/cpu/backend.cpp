@@ -8,19 +8,23 @@ namespace ulna::cpu {
 namespace {
 
 constexpr std::array kFamilies = {
-    attention_lowerings,    //
-    axis_lowerings,         //
-    conv_lowerings,         //
-    elementwise_lowerings,  //
-    indexing_lowerings,     //
-    matmul_lowerings,       //
-    movement_lowerings,     //
-    norm_lowerings,         //
-    pool_lowerings,         //
-    quantize_lowerings,     //
-    resize_lowerings,       //
-    selection_lowerings,    //
-    series_lowerings,       //
+    attention_lowerings,       //
+    axis_lowerings,            //
+    conv_lowerings,            //
+    elementwise_lowerings,     //
+    fourier_lowerings,         //
+    grid_sample_lowerings,     //
+    indexing_lowerings,        //
+    matmul_lowerings,          //
+    movement_lowerings,        //
+    norm_lowerings,            //
+    pool_lowerings,            //
+    quantize_lowerings,        //
+    quantized_lstm_lowerings,  //
+    recurrent_lowerings,       //
+    resize_lowerings,          //
+    selection_lowerings,       //
+    series_lowerings,          //
 };
 
 class CpuBackend final : public Backend {

@@ -13,10 +13,12 @@ void add_all_kernels(KernelSet& set) {
   add_depthwise_kernels(set);
   add_elementwise_kernels(set);
   add_float_gemm_kernels(set);
+  add_fourier_kernels(set);
   add_int_gemm_kernels(set);
   add_integer_kernels(set);
   add_logic_kernels(set);
   add_quantized_kernels(set);
+  add_recurrent_kernels(set);
 }
 
 }  // namespace ulna::cpu::ULNA_SIMD

@@ -12,10 +12,12 @@ void add_cast_kernels(KernelSet& set);
 void add_depthwise_kernels(KernelSet& set);
 void add_elementwise_kernels(KernelSet& set);
 void add_float_gemm_kernels(KernelSet& set);
+void add_fourier_kernels(KernelSet& set);
 void add_int_gemm_kernels(KernelSet& set);
 void add_integer_kernels(KernelSet& set);
 void add_logic_kernels(KernelSet& set);
 void add_quantized_kernels(KernelSet& set);
+void add_recurrent_kernels(KernelSet& set);
 
 void add_all_kernels(KernelSet& set);
 

@@ -212,6 +212,67 @@ struct ArgBestArgs {
   bool last;
 };
 
+/// As the graph's Recurrent::Activation.
+struct GateFunction {
+  enum class Kind : std::uint8_t {
+    Sigmoid,
+    Tanh,
+    Relu,
+    Affine,
+    LeakyRelu,
+    ThresholdedRelu,
+    ScaledTanh,
+    HardSigmoid,
+    Elu,
+    Softsign,
+    Softplus
+  };
+  Kind kind = Kind::Tanh;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// One step of one sequence, as in the graph's Recurrent.
+struct GateArgs {
+  Index units;
+  /// The two products with their biases, gate after gate.
+  const float* from_input = nullptr;
+  const float* from_state = nullptr;
+  /// May be null.
+  const float* peepholes = nullptr;
+  /// These two are updated, and y gets a copy of the first.
+  float* hidden = nullptr;
+  float* cell = nullptr;
+  float* y = nullptr;
+  GateFunction functions[3] = {};
+  OutputForm clip;
+  OutputForm cell_clip;
+  bool coupled_gates;
+  bool linear_before_reset;
+};
+
+/// y = weights [rows, depth] times x, where no sum overflows.
+struct RowProductArgs {
+  const std::int8_t* weights;
+  Index rows;
+  Index depth;
+  const std::int16_t* x;
+  std::int32_t* y;
+};
+
+/// Joins Fourier transforms of `done` points, `radix` at a time: from x [2, done, radix, columns] to
+/// y [2, done * radix, columns], where the first axis holds the real and the imaginary parts.
+struct FourierArgs {
+  const float* x;
+  float* y;
+  /// The cosine and the sine of each of the `length` roots of unity.
+  const float* roots;
+  Index length;
+  Index done;
+  Index radix;
+  Index columns;
+};
+
 struct KernelSet {
   int lanes = 0;
 
@@ -277,6 +338,15 @@ struct KernelSet {
   /// These need at least a vector of columns, or of length where `inner` is 1.
   void (*arg_best)(const ArgBestArgs&) = nullptr;
   void (*arg_best_bytes)(const ArgBestArgs&) = nullptr;
+
+  void (*rnn_step)(const GateArgs&) = nullptr;
+  void (*gru_step)(const GateArgs&) = nullptr;
+  void (*lstm_step)(const GateArgs&) = nullptr;
+  /// Only sets `cell`, to the hidden state times the reset gate.
+  void (*gru_reset)(const GateArgs&) = nullptr;
+  void (*multiply_rows)(const RowProductArgs&) = nullptr;
+
+  void (*fourier_pass)(const FourierArgs&) = nullptr;
 };
 
 }  // namespace ulna::cpu
