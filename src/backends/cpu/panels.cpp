@@ -83,7 +83,6 @@ void PanelLayout::pack_ints(const Product& p, const void* weights, Index matrix,
 
 void PanelLayout::pack_ones(std::byte* to) const {
   std::memset(to, 0, vector_bytes());
-  std::fill_n(reinterpret_cast<std::int32_t*>(to), lanes_, runs_ * run_length_);
   std::byte* words = to + kIntPanelHeadRows * lanes_ * 4;
   for (Index word = 0; word < runs_ * depth_; ++word) {
     const Index ones = std::min<Index>(4, run_length_ - word % depth_ * 4);

@@ -52,7 +52,7 @@ struct GemmArgs {
 
   // For integers, where the inputs still hold their zero points.
   std::int32_t x_zero_point = 0;
-  /// Each row's sum of (input - zero point). Null if the weights' zero points are all 0.
+  /// Each row's sum of inputs. Null if the weights' zero points are all 0.
   const std::int32_t* row_sums = nullptr;
 
   /// Fetched into the cache bit by bit: the panel that comes next.
