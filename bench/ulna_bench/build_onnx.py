@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from ulna_bench.pictures import random_pictures
+from ulna_bench.pictures import SIDE, random_pictures
 
 TOKENS = 128
 
 
-def pictures(rng: np.random.Generator, count: int) -> Any:
-    return torch.from_numpy(random_pictures(rng, count)).permute(0, 3, 1, 2).contiguous()
+def pictures(rng: np.random.Generator, count: int, side: int = SIDE) -> Any:
+    return torch.from_numpy(random_pictures(rng, count, side)).permute(0, 3, 1, 2).contiguous()
 
 
 def create(architecture: str, rng: np.random.Generator) -> tuple[Any, dict[str, Any], str]:
@@ -39,7 +39,7 @@ def create(architecture: str, rng: np.random.Generator) -> tuple[Any, dict[str, 
     return torchvision.models.get_model(architecture), {"x": pictures(rng, 1)}, "logits"
 
 
-def imitate_training(model: Any, rng: np.random.Generator) -> None:
+def imitate_training(model: Any, rng: np.random.Generator, side: int = SIDE) -> None:
     # A fresh model's biases and scales are all 0 or 1, and exporters drop or merge those.
     for parameter in model.parameters():
         if parameter.ndim == 1:
@@ -50,7 +50,7 @@ def imitate_training(model: Any, rng: np.random.Generator) -> None:
         norm.momentum = 1.0
         norm.bias.fill_(1.0)
     if norms:
-        model.train()(pictures(rng, 8))
+        model.train()(pictures(rng, 8, side))
     model.eval()
 
 

@@ -29,7 +29,23 @@ def imitate_training(model: Any, rng: np.random.Generator) -> None:
             layer.beta.assign(np.ones(layer.beta.shape))
         elif getattr(layer, "bias", None) is not None:
             layer.bias.assign(0.02 * rng.standard_normal(layer.bias.shape))  # The converter drops a bias of zeros.
-    model(random_pictures(rng, 8), training=True)
+    model(random_pictures(rng, 8, model.input_shape[1]), training=True)
+
+
+def convert(model: Any, precision: str, rng: np.random.Generator, path: Path) -> Any:
+    """Writes the model to `path`, and returns an input for it."""
+    side = model.input_shape[1]
+    batch_of_one = keras.Input((side, side, 3), batch_size=1, name="picture")
+    converter = tf.lite.TFLiteConverter.from_keras_model(keras.Model(batch_of_one, model(batch_of_one)))
+    sample = random_pictures(rng, 1, side)
+    if precision == "int8":
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: ([random_pictures(rng, 1, side)] for _ in range(16))
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = tf.int8
+    path.write_bytes(converter.convert())
+    # The pictures fill [-1, 1], so that is the int8 input's range too.
+    return np.round(sample * 127).astype(np.int8) if precision == "int8" else sample
 
 
 def main(architecture: str, precision: str, folder: Path) -> None:
@@ -37,17 +53,7 @@ def main(architecture: str, precision: str, folder: Path) -> None:
     rng = np.random.default_rng(0)
     model = create(architecture)
     imitate_training(model, rng)
-    batch_of_one = keras.Input((SIDE, SIDE, 3), batch_size=1, name="picture")
-    converter = tf.lite.TFLiteConverter.from_keras_model(keras.Model(batch_of_one, model(batch_of_one)))
-    sample = random_pictures(rng, 1)
-    if precision == "int8":
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.representative_dataset = lambda: ([random_pictures(rng, 1)] for _ in range(16))
-        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
-        converter.inference_input_type = converter.inference_output_type = tf.int8
-    (folder / "model.tflite").write_bytes(converter.convert())
-    # The pictures fill [-1, 1], so that is the int8 input's range too.
-    np.save(folder / "input_0.npy", np.round(sample * 127).astype(np.int8) if precision == "int8" else sample)
+    np.save(folder / "input_0.npy", convert(model, precision, rng, folder / "model.tflite"))
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def open_litert(model: Path, threads: int, inputs: Arrays, kernels: str = "AUTO"
     )
 
 
-def open_onnxruntime(model: Path, threads: int, inputs: Arrays, optimize: bool = True, exact: bool = False) -> Session:
+def onnxruntime_session(model: Path | bytes, threads: int, optimize: bool, exact: bool) -> Any:
     """`exact` keeps int8 products from saturating on x86 without VNNI."""
     import onnxruntime
 
@@ -51,7 +51,11 @@ def open_onnxruntime(model: Path, threads: int, inputs: Arrays, optimize: bool =
     options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     if not optimize:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def open_onnxruntime(model: Path, threads: int, inputs: Arrays, optimize: bool = True, exact: bool = False) -> Session:
+    session = onnxruntime_session(model, threads, optimize, exact)
     binding = session.io_binding()
     for slot, array in zip(session.get_inputs(), inputs, strict=True):
         binding.bind_cpu_input(slot.name, array)

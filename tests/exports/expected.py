@@ -1,0 +1,56 @@
+"""Asks the peer for each call's outputs, and writes them with their tolerances beside the call's inputs."""
+
+import json
+
+import numpy as np
+import onnx
+
+from ulna_bench.oracle import load_all, tolerance
+from ulna_bench.peers import onnxruntime_session, open_litert
+
+
+def nudged(model):
+    """The model with its float weights one unit in the last place larger, if it quantises as it runs.
+
+    There a rounding error now and then moves a value by a whole step, and the layers after it pass that on. The peer's
+    plain and fast kernels may round alike, and would then show none of this.
+    """
+    proto = onnx.load(model)
+    if all(node.op_type != "DynamicQuantizeLinear" for node in proto.graph.node):
+        return None
+    for tensor in proto.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and tensor.dims:
+            values = np.nextafter(onnx.numpy_helper.to_array(tensor), np.float32(np.inf))
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    return proto.SerializeToString()
+
+
+def peers(model):
+    """Functions from inputs to outputs. The first is the one to believe."""
+    if model.suffix == ".tflite":
+        kernel_sets = ("BUILTIN_REF", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "AUTO")
+        return [lambda inputs, k=kernels: open_litert(model, 1, inputs, k).results() for kernels in kernel_sets]
+
+    def run(session, inputs):
+        return session.run(None, {slot.name: x for slot, x in zip(session.get_inputs(), inputs, strict=True)})
+
+    sessions = [onnxruntime_session(model, 1, optimize, exact=True) for optimize in (False, True)]
+    if other := nudged(model):
+        sessions.append(onnxruntime_session(other, 1, False, exact=True))
+    return [lambda inputs, s=session: run(s, inputs) for session in sessions]
+
+
+def write_expected(model, calls):
+    functions = peers(model)
+    input_count = len(load_all(calls[0], "input"))
+    results = [[] for _ in functions]
+    for call in calls:
+        given = list(load_all(call, "input"))
+        carried = input_count - len(given)
+        results = [run(given + last[len(last) - carried :]) for run, last in zip(functions, results, strict=True)]
+        if not any(output.size and output.max() > output.min() for output in results[0]):
+            raise ValueError("the outputs are constant or not numbers, so they would check nothing")
+        for index, output in enumerate(results[0]):
+            np.save(call / f"output_{index}.npy", output)
+        tolerances = [tolerance(want, others) for want, *others in zip(*results, strict=True)]
+        (call / "case.json").write_text(json.dumps({"tolerance": tolerances}) + "\n")
