@@ -264,8 +264,6 @@ bool sink_transpose_through_view(Rewriter& r, const Node& node) {
   std::ranges::sort(*groups, {}, [](const AxisGroup& group) { return group.from[0]; });
   const bool needs_inner = !std::ranges::is_sorted(joined(&AxisGroup::from));
   if (needs_inner) {
-    // An outer transpose that moves nothing is what this rule leaves behind. Matching it again would never end.
-    if (node.op.as<Transpose>()->is_view_of(middle.shape)) return false;
     // Then the outer transpose has to go, so the groups are put in its order.
     std::ranges::sort(*groups, {},
                       [places = inverse_permutation(outer)](const AxisGroup& group) { return places[group.to[0]]; });

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/depthwise.hpp"
 #include "backends/cpu/product_step.hpp"
+#include "backends/cpu/winograd.hpp"
 
 namespace ulna::cpu {
 namespace {
@@ -48,6 +49,8 @@ void lower_conv(const Context& context, NodeId id) {
   const Conv& conv = op.is<Conv>() ? *op.as<Conv>() : op.as<IntegerConv>()->conv;
   Product product = product_of(context, id, conv.geometry(context.operands(id)));
   if (suits_depthwise(context, product)) return lower_depthwise(context, product, conv.clamp);
+  if (const int side = winograd_side(context, product); side > 0)
+    return lower_winograd(context, product, side, conv.clamp);
   flatten_if_pointwise(product);
   lower_products(context, {std::move(product)}, {.clamp = conv.clamp});
 }

@@ -1,23 +1,17 @@
 #include "backends/cpu/gemm.hpp"
 
-#include <cstdlib>
 #include <utility>
 
 namespace ulna::cpu {
 namespace {
 
-Index tune(const char* name, Index value) {
-  const char* s = std::getenv(name);
-  return s ? std::atol(s) : value;
-}
-
 /// A block's input should stay in the L2 cache while the panels pass over it.
-const Index kBlockBytes = tune("T_BB", 128) << 10;
+constexpr Index kBlockBytes = 128 << 10;
 /// With fewer pixels to a block, reading the weights from memory takes longer than multiplying by them.
-const Index kFewestPixels = tune("T_FP", 48);
+constexpr Index kFewestPixels = 48;
 /// Weights up to this size stay in the L2 cache from block to block, so blocks can be small enough for L1.
-const Index kResidentWeightBytes = tune("T_RW", 128) << 10;
-const Index kSmallBlockPixels = tune("T_SP", 48);
+constexpr Index kResidentWeightBytes = 128 << 10;
+constexpr Index kSmallBlockPixels = 48;
 /// Integer sums are scaled to bytes so many columns at a time: a cache line of output.
 constexpr Index kSumColumns = 64;
 constexpr Index kSumStride = 2 * kSumColumns;

@@ -19,6 +19,7 @@ void add_all_kernels(KernelSet& set) {
   add_logic_kernels(set);
   add_quantized_kernels(set);
   add_recurrent_kernels(set);
+  add_winograd_kernels(set);
 }
 
 }  // namespace ulna::cpu::ULNA_SIMD

@@ -18,6 +18,7 @@ void add_integer_kernels(KernelSet& set);
 void add_logic_kernels(KernelSet& set);
 void add_quantized_kernels(KernelSet& set);
 void add_recurrent_kernels(KernelSet& set);
+void add_winograd_kernels(KernelSet& set);
 
 void add_all_kernels(KernelSet& set);
 

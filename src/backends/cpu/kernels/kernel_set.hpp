@@ -89,6 +89,38 @@ struct DepthwiseArgs {
   OutputForm output;
 };
 
+/// One tile of Winograd's F(m x m, 3 x 3) on its way into, or out of, the (m + 2)^2 positions where it is multiplied.
+/// Positions can be read and written in whole vectors.
+struct WinogradInputArgs {
+  /// The tile's pixels, row by row.
+  const float* const* pixels;
+  Index channels;
+  float* positions;
+  Index position_stride;
+};
+
+struct WinogradOutputArgs {
+  const float* positions;
+  Index position_stride;
+  Index channels;
+  /// May be null, as may the residual.
+  const float* bias;
+  /// How much of the tile lies inside the output, and the output's width.
+  Index rows;
+  Index columns;
+  Index width;
+  float* y;
+  Index y_stride;
+  const float* residual;
+  Index residual_stride;
+  OutputForm output;
+};
+
+struct WinogradKernels {
+  void (*input)(const WinogradInputArgs&) = nullptr;
+  void (*output)(const WinogradOutputArgs&) = nullptr;
+};
+
 /// An input of an elementwise kernel. A stride of 0 repeats the row.
 struct MapSource {
   const void* data = nullptr;
@@ -284,6 +316,8 @@ struct KernelSet {
   MapKernel bytes_to_dot = nullptr;
 
   void (*depthwise)(const DepthwiseArgs&) = nullptr;
+  WinogradKernels winograd_2;
+  WinogradKernels winograd_4;
 
   UnaryKernels unary = {};
   BinaryKernels binary = {};
