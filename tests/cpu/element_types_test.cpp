@@ -220,6 +220,22 @@ TEST(Select, TakesAnyWidthAndBroadcast) {
   }
 }
 
+TEST(ShortRows, AreJoined) {
+  for (int seed = 0; seed < 30; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const Element element =
+        std::array<Element, 5>{{{Float32}, {Int64}, {Int16}, {Float16}, random.bytes(UInt8)}}[seed % 5];
+    const Shape shape = {random.pick({64, 95, 3001}), random.pick({1, 2, 3, 17, 31})};
+    const auto operand = [&] { return net.input(part_of(random, shape), element); };
+    const ValueId y =
+        net.add(Binary{B::Max}, {operand(), net.add(Binary{B::Min}, {net.input(shape, element), operand()})});
+    EXPECT_TRUE(
+        matches_reference(net, {net.add(Select{}, {net.input(part_of(random, shape), {Bool}), operand(), y})}, kExact))
+        << seed;
+  }
+}
+
 TEST(Convert, BetweenAllRealTypes) {
   for (const Arithmetic arithmetic : {Arithmetic::Onnx, Arithmetic::Tflite}) {
     Net net(1, arithmetic);

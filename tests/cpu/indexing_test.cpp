@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "graph/ops/detection.hpp"
 #include "graph/ops/elementwise.hpp"
 #include "graph/ops/movement.hpp"
 #include "graph/ops/norm.hpp"
@@ -75,6 +76,13 @@ TEST(Gather, MatchesReference) {
   }
 }
 
+TEST(Gather, ReadsAMisalignedTable) {
+  Net net;
+  Tensor bytes = net.random.tensor({UInt8}, {1 + 40 * 9 * 8});
+  const ValueId table = net.constant(Tensor::view(Int64, {40, 9}, static_cast<std::byte*>(bytes.data()) + 1));
+  EXPECT_TRUE(matches_reference(net, {net.add(Gather{}, {table, net.input(tensor_of_ints(Int32, {2}, Ints{39, 0}))})}));
+}
+
 TEST(Scatter, AppliesRepeatedIndicesInOrder) {
   for (int seed = 0; seed < 60; ++seed) {
     Net net(seed);
@@ -136,6 +144,29 @@ TEST(TopK, BreaksTiesAsTheReference) {
     const Index k = net.random.between(1, seed % 2 == 0 ? length : std::min<Index>(length, 5));
     const ValueId x = tied_input(net, shape, net.random.pick({Float32, Float32, Int8, Int64, UInt64}));
     EXPECT_TRUE(matches_reference(net, net.add_many(TopK{axis, seed % 4 < 2}, {x, net.ints({k})}, 2), kExact)) << seed;
+  }
+}
+
+TEST(DetectionPostProcess, KeepsTheReferencesBoxes) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Net net(seed, Arithmetic::Tflite);
+    Random& random = net.random;
+    const DetectionPostProcess op = {.classes = random.pick({1, 3, 40}),
+                                     .most_boxes = random.pick({1, 10, 60}),
+                                     .classes_per_box = random.between(1, 4),
+                                     .by_class = seed % 2 == 0,
+                                     .most_per_class = random.pick({2, 100}),
+                                     .least_score = random.pick({-9.0F, 0.0F, 0.8F}),
+                                     .most_overlap = random.pick({0.1F, 0.6F}),
+                                     .divisors = {10, 10, 5, 5}};
+    const Index images = random.between(1, 2);
+    const Index boxes = random.pick({1, 7, 150});
+    const Shape shape = {images, boxes, op.classes + random.between(0, 1)};
+    const auto element = [&] { return seed % 4 < 2 ? random.bytes(random.pick({Int8, UInt8})) : Element{}; };
+    const ValueId encodings = net.input({images, boxes, random.pick({4, 6})}, element());
+    const ValueId scores = seed % 4 < 2 ? net.input(shape, element()) : tied_input(net, shape, Float32);
+    const ValueId anchors = net.constant(random.reals({boxes, 4}, 0.1, 1));
+    EXPECT_TRUE(matches_reference(net, net.add_many(op, {encodings, scores, anchors}, 4), kExact)) << seed;
   }
 }
 

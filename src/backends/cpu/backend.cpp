@@ -11,6 +11,7 @@ constexpr std::array kFamilies = {
     attention_lowerings,       //
     axis_lowerings,            //
     conv_lowerings,            //
+    detection_lowerings,       //
     elementwise_lowerings,     //
     fourier_lowerings,         //
     grid_sample_lowerings,     //

@@ -30,6 +30,7 @@ struct OpLowering {
 std::vector<OpLowering> attention_lowerings();
 std::vector<OpLowering> axis_lowerings();
 std::vector<OpLowering> conv_lowerings();
+std::vector<OpLowering> detection_lowerings();
 std::vector<OpLowering> elementwise_lowerings();
 std::vector<OpLowering> fourier_lowerings();
 std::vector<OpLowering> grid_sample_lowerings();

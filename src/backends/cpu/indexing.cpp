@@ -24,6 +24,7 @@ class Addresses {
     addresses.batches_ = element_count(x, 0, batch_dims);
     addresses.batch_step_ = element_count(x, batch_dims, skipped + depth);
     addresses.unit_ = element_count(x, skipped + depth, x.size());
+    addresses.resolve_if_known(context);
     return addresses;
   }
 
@@ -37,28 +38,47 @@ class Addresses {
     addresses.strides_ = strides_of(x);
     addresses.index_stride_ = addresses.strides_[along];
     addresses.strides_[along] = 0;
+    addresses.resolve_if_known(context);
     return addresses;
   }
 
   Index count() const { return count_; }
   Index batches() const { return batches_; }
   Index unit() const { return unit_; }
-  Access access() const { return {.value = indices_, .any_alignment = true}; }
-  Index scratch_bytes() const { return count_ * sizes_.size() * Index{sizeof(Index)}; }
+  Access access() const { return {.value = known_.empty() ? indices_ : kNoValue, .any_alignment = true}; }
+  Index scratch_bytes() const { return known_.empty() ? count_ * sizes_.size() * Index{sizeof(Index)} : 0; }
 
-  /// In units. They lie in the shared scratch.
+  /// In units.
   const Index* find(const Frame& frame) const {
-    auto* offsets = reinterpret_cast<Index*>(frame.shared_scratch());
-    visit_integer(dtype_, [&, from = frame.read(indices_), size = count_ * sizes_.size()]<class T>(T) {
-      for (Index i = 0; i < size; ++i) offsets[i] = static_cast<Index>(load_element<T>(from, i));
-    });
-    shape_.empty() ? resolve_rows(offsets) : resolve_elements(offsets);
-    return offsets;
+    return known_.empty() ? resolve(frame.read(indices_), reinterpret_cast<Index*>(frame.shared_scratch()))
+                          : known_.data();
   }
 
  private:
   Addresses(const Context& context, const Node& node)
       : indices_(node.inputs[1]), dtype_(context.type(indices_).dtype), count_(context.type(indices_).size()) {}
+
+  /// Indices that are known already are resolved once. Bad ones are left for the run, whose error names the node.
+  void resolve_if_known(const Context& context) {
+    const void* data = context.lowering.shaped().data(indices_);
+    if (data == nullptr) return;
+    std::vector<Index> offsets(count_ * sizes_.size());
+    try {
+      resolve(data, offsets.data());
+      known_.assign(offsets.begin(), offsets.begin() + count_);
+    } catch (const Error&) {
+      known_.clear();
+    }
+  }
+
+  /// `offsets` has room for all the indices.
+  const Index* resolve(const void* indices, Index* offsets) const {
+    visit_integer(dtype_, [=, size = count_ * sizes_.size()]<class T>(T) {
+      for (Index i = 0; i < size; ++i) offsets[i] = static_cast<Index>(load_element<T>(indices, i));
+    });
+    shape_.empty() ? resolve_rows(offsets) : resolve_elements(offsets);
+    return offsets;
+  }
 
   void resolve_rows(Index* offsets) const {
     const Index* index = offsets;
@@ -96,6 +116,7 @@ class Addresses {
   Shape shape_;
   Ints strides_;
   Index index_stride_ = 0;
+  std::vector<Index> known_;
 };
 
 /// Calls `visit` with a unit's size, as a constant where that makes a copy one instruction.

@@ -65,6 +65,67 @@ void run_stages(const MapArgs& args) {
   }
 }
 
+/// Rows below this length, such as a picture's pixels, would leave most of each vector empty.
+constexpr Index kShortRow = 32;
+/// So many of them are joined: a whole number of vectors, whatever their length.
+constexpr Index kJoinedRows = 32;
+
+/// A kernel whose rows may be short, and the widths of its inputs and of its output.
+struct ShortRows {
+  MapKernel kernel;
+  const void* extra;
+  std::array<Index, 3> widths;
+  Index y_width;
+};
+
+/// Joins rows that follow each other with no gaps. A row that all of them share is repeated to match.
+void run_short_rows(const MapArgs& given) {
+  const auto& inner = *static_cast<const ShortRows*>(given.extra);
+  MapArgs args = given;
+  args.extra = inner.extra;
+  const std::array sources = {&args.a, &args.b, &args.c};
+  bool joins = args.rows >= 2 * kJoinedRows && args.columns < kShortRow && args.y_stride == args.columns;
+  for (const MapSource* source : sources)
+    joins &= source->stride == 0 || (source->stride == args.columns && !source->repeats);
+  if (!joins) return inner.kernel(args);
+
+  alignas(kAlignment) std::byte repeated[3][kJoinedRows * kShortRow * sizeof(std::int64_t)];
+  for (int i = 0; i < 3 && inner.widths[i] > 0; ++i) {
+    MapSource& source = *sources[i];
+    source.stride *= kJoinedRows;
+    if (source.stride != 0 || source.repeats) continue;
+    const Index bytes = args.columns * inner.widths[i];
+    std::memcpy(repeated[i], source.data, bytes);
+    for (Index done = bytes; done < kJoinedRows * bytes; done *= 2) std::memcpy(repeated[i] + done, repeated[i], done);
+    source.data = repeated[i];
+  }
+  args.rows = given.rows / kJoinedRows;
+  args.columns = args.y_stride = given.columns * kJoinedRows;
+  inner.kernel(args);
+
+  if (given.rows % kJoinedRows == 0) return;
+  for (int i = 0; i < 3 && inner.widths[i] > 0; ++i) {
+    sources[i]->data =
+        static_cast<const std::byte*>(sources[i]->data) + args.rows * sources[i]->stride * inner.widths[i];
+  }
+  args.y = static_cast<std::byte*>(args.y) + args.rows * args.y_stride * inner.y_width;
+  args.rows = 1;
+  args.columns = given.rows % kJoinedRows * given.columns;
+  inner.kernel(args);
+}
+
+/// A copy that lives as long as the Program.
+template <class T>
+const void* kept(WeightStore& store, const WeightStore::Key& key, const T& value) {
+  static_assert(std::is_trivially_destructible_v<T>);
+  const auto make = [&] {
+    Buffer copy(sizeof(T));
+    new (copy.data()) T(value);
+    return copy;
+  };
+  return store.get(key, make).data();
+}
+
 /// Whether it could divide an integer by zero.
 bool can_fail(const Graph& graph, const Node& node) {
   const auto* binary = node.op.as<Binary>();
@@ -93,14 +154,20 @@ bool has_map_kernel(const Graph& graph, const Node& node) {
 BoundMapKernel bind_map_kernel(const Context& context, const Node& node) {
   WeightStore& store = context.lowering.weights();
   const MapRecipe recipe = map_recipe(context.kernels, &store, context.graph(), node);
-  if (!recipe.before[0].kernel && !recipe.before[1].kernel && !recipe.after.kernel) return recipe.core;
   const auto width = [&](ValueId value) { return value == kNoValue ? 0 : width_of(context.type(value).dtype); };
-  const auto make = [&] {
-    Buffer stages(sizeof(Stages));
-    new (stages.data()) Stages{recipe, {width(node.input(0)), width(node.input(1))}, width(node.outputs[0])};
-    return stages;
-  };
-  return {run_stages, {.extra = store.get({&node, "stages"}, make).data()}};
+  const std::array widths = {width(node.input(0)), width(node.input(1)), width(node.input(2))};
+  const TensorType& y = context.type(node.outputs[0]);
+  BoundMapKernel bound = recipe.core;
+  if (recipe.before[0].kernel || recipe.before[1].kernel || recipe.after.kernel) {
+    bound = {run_stages,
+             {.extra = kept(store, {&node, "stages"}, Stages{recipe, {widths[0], widths[1]}, width_of(y.dtype)})}};
+  }
+  if (y.rank() > 1 && y.shape.back() < kShortRow) {
+    bound.args.extra =
+        kept(store, {&node, "short rows"}, ShortRows{bound.kernel, bound.args.extra, widths, width_of(y.dtype)});
+    bound.kernel = run_short_rows;
+  }
+  return bound;
 }
 
 }  // namespace ulna::cpu

@@ -22,7 +22,7 @@ Index shifted(Index x, int shift) {
 }
 
 /// Multiplier::operator(), for the compiler to inline.
-Index times(const Multiplier& m, Index x) {
+[[gnu::always_inline]] inline Index times(const Multiplier& m, Index x) {
   x = saturate(x, 32);
   if (m.exponent > 0) x = saturate(x * (Index{1} << std::min(m.exponent, 31)), 32);
   return shifted(std::min<Index>(INT32_MAX, (x * m.mantissa + (1 << 30)) >> 31), -m.exponent);
@@ -35,18 +35,21 @@ Index clip_bound(float real_bound, float scale, int bits) {
 }
 
 /// The sigmoid or the hyperbolic tangent of every int16, with the entry for 0 at the result.
-const std::int16_t* squash_table(WeightStore& store, bool is_sigmoid, int integer_bits) {
+const std::int16_t* squash_table(const Context& context, bool is_sigmoid, int integer_bits) {
   constexpr Index kHalf = 1 << 15;
   const auto make = [&] {
     Buffer buffer(2 * kHalf * sizeof(std::int16_t));
     std::int16_t* table = buffer.as<std::int16_t>() + kHalf;
-    for (Index x = -kHalf; x <= 0; ++x) {
-      table[x] =
-          static_cast<std::int16_t>(is_sigmoid ? kFixed16.sigmoid(x, integer_bits) : kFixed16.tanh(x, integer_bits));
-    }
+    context.lowering.team().run_ranges(kHalf + 1, 1024, [&](Index i, Index last, int) {
+      for (; i < last; ++i) {
+        table[-i] = static_cast<std::int16_t>(is_sigmoid ? kFixed16.sigmoid(-i, integer_bits)
+                                                         : kFixed16.tanh(-i, integer_bits));
+      }
+    });
     for (Index x = 1; x < kHalf; ++x) table[x] = static_cast<std::int16_t>((is_sigmoid ? INT16_MAX : 0) - table[-x]);
     return buffer;
   };
+  WeightStore& store = context.lowering.weights();
   return store.get({&kFixed16, is_sigmoid ? "sigmoid" : "tanh", {integer_bits}}, make).as<std::int16_t>() + kHalf;
 }
 
@@ -76,8 +79,7 @@ class LstmKernel {
     to_hidden_ = Multiplier::of(static_cast<float>(0x1p-30 / op_.hidden_scale));
     if (has(L::kProjection))
       to_output_ = Multiplier::of(scale(L::kProjection) * op_.hidden_scale / scale(L::kOutputState));
-    WeightStore& store = context.lowering.weights();
-    squash_cell_ = squash_table(store, false, 15 + cell_exponent_);
+    squash_cell_ = squash_table(context, false, 15 + cell_exponent_);
     for (int which = first_gate(); which < L::kGates; ++which) {
       Gate& gate = gates_[which];
       const bool has_norm = has(L::kNormFactors + which);
@@ -88,7 +90,7 @@ class LstmKernel {
       if (peeps(which)) gate.from_cell = factor(L::peephole(which), std::ldexp(1.0F, cell_exponent_));
       if (has_norm) gate.norm_scale = scale(L::kNormFactors + which);
       gate.from_norm = Multiplier::of(gate.norm_scale).shifted(12);
-      gate.squash = squash_table(store, which != L::kCandidate, 3);
+      gate.squash = squash_table(context, which != L::kCandidate, 3);
     }
   }
 

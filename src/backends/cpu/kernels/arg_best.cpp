@@ -27,18 +27,25 @@ ULNA_INLINE Index best_along(const T* x, Index length, const Scores<T>& scores, 
     for (Index at = 0; at < length - kLanes; at += kLanes) body(at);
     body(length - kLanes);
   };
+  static constexpr std::int32_t kIota[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const auto positions = [](Index at) { return load<I32>(kIota) + static_cast<std::int32_t>(at); };
+  const auto largest_lane = [](F32 v) { return fold_lanes(v, [](F32 a, F32 b) { return max(a, b); }); };
+  // With their bits flipped, the first position is the largest.
+  const std::int32_t flip = last ? 0 : INT32_MAX;
+  if (constexpr std::int32_t kLow = 0x7fff; sizeof(T) == 1 && length <= kLow) {
+    // A byte leaves room for its position in one float, so one search does.
+    F32 best = {};
+    for_each([&](Index at) {
+      best = max(best, F32(U32(scores(x + at)) << 15 | U32(positions(at) ^ (0x4b000000 | (flip & kLow)))));
+    });
+    return (__builtin_bit_cast(std::int32_t, largest_lane(best)) ^ flip) & kLow;
+  }
   F32 top = splat(first);
   for_each([&](Index at) { top = max(scores(x + at), top); });
-  top = splat(fold_lanes(top, [](F32 a, F32 b) { return max(a, b); }));
-
-  // With their bits flipped, the first position is the largest.
-  static constexpr std::int32_t kIota[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  const std::int32_t flip = last ? 0 : INT32_MAX;
+  top = splat(largest_lane(top));
   const auto larger = [](I32 a, I32 b) { return a > b ? a : b; };
   I32 found = {};
-  for_each([&](Index at) {
-    found = larger(found, ((load<I32>(kIota) + static_cast<std::int32_t>(at)) ^ flip) & (scores(x + at) == top));
-  });
+  for_each([&](Index at) { found = larger(found, (positions(at) ^ flip) & (scores(x + at) == top)); });
   const float bits = fold_lanes(F32(found), [&](F32 a, F32 b) { return F32(larger(I32(a), I32(b))); });
   return __builtin_bit_cast(std::int32_t, bits) ^ flip;
 }
