@@ -55,6 +55,4 @@ target_compile_features(ulna PUBLIC cxx_std_20)
 target_link_libraries(ulna PRIVATE fmt::fmt Threads::Threads)
 set_target_properties(ulna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
-  add_subdirectory(cli)
-endif()
+add_subdirectory(cli)

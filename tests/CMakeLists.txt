@@ -2,14 +2,13 @@ find_package(GTest REQUIRED)
 
 # One program holds all the C++ tests.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-if(sources)
-  add_executable(ulna-tests ${sources})
-  target_include_directories(ulna-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gtest_main)
-  ulna_warnings(ulna-tests)
-  include(GoogleTest)
-  gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
-endif()
+add_executable(ulna-tests ${sources})
+target_include_directories(ulna-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gtest_main)
+set_property(SOURCE docs/operators_test.cpp PROPERTY COMPILE_DEFINITIONS ULNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+ulna_warnings(ulna-tests)
+include(GoogleTest)
+gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
 
 # These drive the command, and compare it with peers. scripts/test makes their environment.
 set(ULNA_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH "A Python with tests/requirements.txt")

@@ -3,35 +3,71 @@
 import json
 import re
 
+import numpy as np
+import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
-MODELS = [
-    f"models/{name}"
-    for name in (
-        "mobilenet-v2-uint8",
-        "visual-wake-words-int8",
-        "resnet8-cifar10-float32",
-        "blazeface-short-fp16",
-        "deeplab-v3-uint8",
-        "mnist-opset8",
-        "squeezenet-qdq",
-        "ultraface-rfb320-opset9",
-    )
-]
+MAGIKA = "magika-opset15"
 
 
-def test_on_ref(check_models):
-    check_models(MODELS, "--backend", "ref")
+@pytest.fixture(scope="module")
+def cases(shared):
+    """All but Magika, which has a test of its own."""
+    return [path.parent for path in sorted(shared.glob("[mc]*/*/case.json")) if path.parent.name != MAGIKA]
+
+
+@pytest.mark.parametrize("flags", ["--backend ref", "--backend ref --no-optimize"])
+def test_on_ref(check_models, cases, flags):
+    check_models(cases, *flags.split())
 
 
 @pytest.mark.parametrize("isa", ["portable", "avx2", "avx512", "avx512vnni"])
-def test_on_cpu(ulna, check_models, isa):
+def test_on_cpu(ulna, check_models, cases, isa):
     env = {"ULNA_ISA": isa}
     in_use = re.search(r"^cpu .*instruction set (\S+)$", ulna("devices", env=env).stdout, re.MULTILINE)[1]
     if in_use != isa:
         assert isa != "portable"
         pytest.skip(f"this processor lacks {isa}")
-    check_models(MODELS, "--backend", "cpu", env=env)
+    check_models(cases, "--backend", "cpu", env=env)
+
+
+def in_float64(model):
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            values = onnx.numpy_helper.to_array(tensor).astype(np.float64)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    for node in model.graph.node:
+        if node.op_type == "Cast" and node.attribute[0].i == onnx.TensorProto.FLOAT:
+            node.attribute[0].i = onnx.TensorProto.DOUBLE
+    return model
+
+
+class GlobalMaxPool(OpRun):
+    """The evaluator's own is wrong at rank 3."""
+
+    op_domain = ""
+
+    def _run(self, x):
+        return (x.max(axis=tuple(range(2, x.ndim)), keepdims=True),)
+
+
+def test_magika_against_exact_arithmetic(ulna, shared):
+    """Its variance is E[x^2] - E[x]^2, which magnifies float32 rounding. The stored output is further from the exact
+    answer than its own tolerance, so only ONNX Runtime's very order of sums meets it. Ulna is held to the exact answer.
+    """
+    case = shared / "models" / MAGIKA
+    x, stored = np.load(case / "input_0.npy"), np.load(case / "output_0.npy")
+    tolerance = json.loads((case / "case.json").read_text())["tolerance"][0]["atol"]
+    evaluator = ReferenceEvaluator(in_float64(onnx.load(case / "model.onnx")), new_ops=[GlobalMaxPool])
+    (exact,) = evaluator.run(None, {evaluator.input_names[0]: x})
+    stored_error = np.abs(stored - exact).max()
+    assert stored_error > tolerance
+    # ref sums in double. cpu sums in float32, and must do no worse than the stored output.
+    for backend, bound in (("ref", tolerance), ("cpu", stored_error)):
+        (got,) = ulna.run(case / "model.onnx", [x], "--backend", backend)
+        assert np.abs(got - exact).max() <= bound
 
 
 @pytest.mark.parametrize(

@@ -42,10 +42,3 @@ def test_only_the_listed_ones_fail(ulna, shared, save, flags):
     failed, score = done.stdout.splitlines()
     assert set(failed.split()) == {name for names in FAILURES.values() for name in names}
     assert " of 1647 " in score
-
-
-@pytest.mark.parametrize("flags", ["--backend cpu", "--backend ref"])
-def test_shared_onnx_cases(shared, check_models, flags):
-    # Magika's variance cancels, so its stored output holds ONNX Runtime's rounding, magnified past its tolerance.
-    folders = [path.parent for path in sorted(shared.glob("*/*/model.onnx")) if path.parent.name != "magika-opset15"]
-    check_models(folders, *flags.split())
