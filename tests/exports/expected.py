@@ -8,21 +8,26 @@ import onnx
 from ulna_bench.oracle import load_all, tolerance
 from ulna_bench.peers import onnxruntime_session, open_litert
 
+NUDGED_COPIES = 8
+
 
 def nudged(model):
-    """The model with its float weights one unit in the last place larger, if it quantises as it runs.
+    """Copies of the model with the last bit of its float weights changed at random, if it quantises as it runs.
 
-    There a rounding error now and then moves a value by a whole step, and the layers after it pass that on. The peer's
-    plain and fast kernels may round alike, and would then show none of this.
+    There a rounding error now and then moves a value by a whole step, and each later layer amplifies that. The peer's
+    plain and fast kernels may round alike and show none of this, and one copy may be lucky.
     """
     proto = onnx.load(model)
     if all(node.op_type != "DynamicQuantizeLinear" for node in proto.graph.node):
-        return None
-    for tensor in proto.graph.initializer:
-        if tensor.data_type == onnx.TensorProto.FLOAT and tensor.dims:
-            values = np.nextafter(onnx.numpy_helper.to_array(tensor), np.float32(np.inf))
-            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
-    return proto.SerializeToString()
+        return
+    floats = [tensor for tensor in proto.graph.initializer if tensor.data_type == tensor.FLOAT and tensor.dims]
+    originals = [onnx.numpy_helper.to_array(tensor) for tensor in floats]
+    rng = np.random.default_rng(0)
+    for _ in range(NUDGED_COPIES):
+        for tensor, values in zip(floats, originals, strict=True):
+            towards = rng.choice(np.float32([-np.inf, np.inf]), values.shape)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.nextafter(values, towards), tensor.name))
+        yield proto.SerializeToString()
 
 
 def peers(model):
@@ -35,8 +40,7 @@ def peers(model):
         return session.run(None, {slot.name: x for slot, x in zip(session.get_inputs(), inputs, strict=True)})
 
     sessions = [onnxruntime_session(model, 1, optimize, exact=True) for optimize in (False, True)]
-    if other := nudged(model):
-        sessions.append(onnxruntime_session(other, 1, False, exact=True))
+    sessions += [onnxruntime_session(copy, 1, False, exact=True) for copy in nudged(model)]
     return [lambda inputs, s=session: run(s, inputs) for session in sessions]
 
 

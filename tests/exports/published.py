@@ -4,6 +4,7 @@ import shutil
 from functools import partial
 
 import numpy as np
+import onnx
 from saving import export_torch, save_calls
 
 from ulna_bench.pictures import random_pictures
@@ -69,6 +70,11 @@ def minilm_processed(folder, *, optimize, quantize):
         optimized.save_model_to_file(str(path))
     if quantize:
         quantize_dynamic(path, path, extra_options={"DefaultTensorType": 1})
+        # Rounding moves the last layer's output so far that only an early layer's makes a sharp check.
+        proto = onnx.load(path)
+        first_layer = "/encoder/layer.0/output/LayerNorm/Add_1_output_0"
+        proto.graph.output.append(onnx.helper.make_tensor_value_info(first_layer, onnx.TensorProto.FLOAT, None))
+        onnx.save(proto, path)
     save_sentences(folder, 3)
 
 
