@@ -27,10 +27,10 @@ void optimize(Graph& graph) {
       fold_qdq,
   };
   Rewriter(graph).run(list);
-  // Quantised constants become floats only once no QDQ pattern can want them, and strides move only once the
-  // layout has settled.
+  // Quantised constants become floats only once no QDQ pattern can want them, and the last two rules need the
+  // layout to have settled.
   list.insert(list.begin(), {keep_weights_quantized, fold_dequantized_constants});
-  list.push_back(hoist_stride);
+  list.insert(list.end(), {fuse_gated_activation, hoist_stride});
   Rewriter(graph).run(list);
 }
 

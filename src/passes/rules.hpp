@@ -33,6 +33,9 @@ bool fold_clamp(Rewriter& r, const Node& node);
 bool fold_channel_arithmetic(Rewriter& r, const Node& node);
 bool fold_pad(Rewriter& r, const Node& node);
 
+// activations.cpp
+bool fuse_gated_activation(Rewriter& r, const Node& node);
+
 // strides.cpp
 bool hoist_stride(Rewriter& r, const Node& node);
 

@@ -203,6 +203,33 @@ TEST(Qdq, FoldsIntoQuantizedNodes) {
   EXPECT_EQ(rewritten(net, {rounded}), "Convert Convert") << "a trip through bytes rounds";
 }
 
+TEST(Activations, AreFoundWhereSpeltOut) {
+  using enum Unary::Kind;
+  Net net;
+  const ValueId x = net.input(net.random.reals({3, 50}, -5, 5));
+  const auto c = [&](double value) { return net.scalar(DType::Float32, value); };
+  const auto f = [&](Unary::Kind kind, ValueId of) { return net.add(Unary{kind, 1 / 6.F, 0.5F}, {of}); };
+  const auto op = [&](Binary::Kind kind, ValueId a, ValueId b) { return binary(net, kind, a, b); };
+  const auto gelu = [&](double root, double one) {
+    return op(Mul, op(Mul, x, op(Add, f(Erf, op(Div, x, c(root))), c(one))), c(0.5));
+  };
+  const auto gelu_tanh = [&](double weight) {
+    const ValueId cubic = op(Mul, c(0.7978845608), op(Add, x, op(Mul, op(Pow, x, c(3)), c(weight))));
+    return op(Mul, op(Mul, c(0.5), x), op(Add, c(1), f(Tanh, cubic)));
+  };
+  const auto hard_swish = [&](float top) {
+    return op(Div, op(Mul, x, net.add(Clamp{{0, top}}, {op(Add, x, c(3))})), c(6));
+  };
+  for (const ValueId y : {op(Mul, f(Sigmoid, x), x), op(Mul, x, f(HardSigmoid, x)), hard_swish(6), gelu(1.4142135, 1),
+                          gelu_tanh(0.044715)}) {
+    EXPECT_EQ(rewritten(net, {y}), "Unary");
+  }
+  for (const ValueId y :
+       {op(Mul, f(Sigmoid, x), f(Neg, x)), hard_swish(5), gelu(1.414, 1), gelu(1.4142135, 1.01), gelu_tanh(0.0447)}) {
+    EXPECT_TRUE(rewritten(net, {y}).ends_with(" Binary"));
+  }
+}
+
 TEST(Strides, AreHoistedIntoProducers) {
   for (const Index size : {8, 9}) {
     Net net;

@@ -132,6 +132,23 @@ testing::AssertionResult matches_reference(const Model& model, const std::vector
   return testing::AssertionSuccess();
 }
 
+std::string steps_of(const Net& net, const std::vector<ValueId>& outputs) {
+  const Program program = compile(net.model(outputs), {.threads = 1});
+  const Schedule& schedule = program.impl().schedule;
+  const Stage& stage = schedule.stages.at(0);
+  std::vector<Box> boxes;
+  for (const Tensor& input : net.inputs) boxes.push_back(Box::borrow(input));
+  std::vector<const Box*> inputs;
+  for (const SlotId slot : stage.inputs)
+    inputs.push_back(&boxes.at(std::ranges::find(schedule.inputs, slot) - schedule.inputs.begin()));
+  const PlannedStage& planned = *stage.planned;
+  const Plan plan =
+      make_plan(planned.graph, planned.placements, inputs, planned.keyed, {program.impl().weights, 1, Team()});
+  std::string names;
+  for (const Step& step : plan.steps) names += fmt::format("{}{}", names.empty() ? "" : ", ", step.name);
+  return names;
+}
+
 std::string error_of(FunctionRef<void()> action) {
   try {
     action();

@@ -98,6 +98,9 @@ inline testing::AssertionResult matches_reference(const Net& net, const std::vec
   return matches_reference(net.model(outputs), net.inputs, tolerance);
 }
 
+/// The names of the steps that `cpu` lowers the graph to, in order. The graph must be one stage.
+std::string steps_of(const Net& net, const std::vector<ValueId>& outputs);
+
 /// The message of the Error that `action` throws, or "no error".
 std::string error_of(FunctionRef<void()> action);
 

@@ -1,6 +1,6 @@
 // Attention, a head at a time: its keys and values are packed once, and a block of queries goes through both products
 // and the softmax while its scores are in the cache. The heads are read and written where they lie.
-#include "graph/ops/attention.hpp"
+#include "backends/cpu/attention.hpp"
 
 #include <cmath>
 
@@ -43,22 +43,21 @@ class Panels {
 
 class AttentionKernel {
  public:
-  AttentionKernel(const Context& context, NodeId id)
+  AttentionKernel(const Context& context, const AttentionForm& form)
       : kernels_(context.kernels),
-        node_(context.node(id)),
-        op_(*node_.op.as<Attention>()),
-        q_(Attention::geometry(context.operands(id).shape(0), op_.query_layout)),
-        k_(Attention::geometry(context.operands(id).shape(1), op_.key_layout)),
-        v_(Attention::geometry(context.operands(id).shape(2), op_.key_layout)),
-        y_(Attention::geometry(context.type(node_.outputs[0]).shape, op_.query_layout)),
-        keys_(kernels_, k_.depth, 1, k_.length, k_.position_stride),
-        values_(kernels_, v_.length, v_.position_stride, v_.depth, 1),
+        form_(form),
+        op_(form.op),
+        q_(form.q.at),
+        k_(form.k.at),
+        v_(form.v.at),
+        y_(form.y.at),
+        keys_(kernels_, k_.depth, form.k.depth_stride, k_.length, k_.position_stride),
+        values_(kernels_, v_.length, v_.position_stride, v_.depth, form.v.depth_stride),
         scale_(op_.scale.value_or(1 / std::sqrt(static_cast<float>(q_.depth)))),
         score_stride_(round_up(k_.length + 1, kernels_.lanes)) {
-    const Operands operands = context.operands(id);
-    if (operands.has(Attention::kBias))
-      bias_strides_ = broadcast_strides(operands.shape(Attention::kBias), {q_.batch, q_.heads, q_.length, k_.length});
-    if (operands.has(Attention::kStart)) start_type_ = operands.type(Attention::kStart);
+    if (form.bias != kNoValue)
+      bias_strides_ = broadcast_strides(context.type(form.bias).shape, {q_.batch, q_.heads, q_.length, k_.length});
+    if (form.start != kNoValue) start_type_ = context.type(form.start);
     parts_ = std::min(ceil_div(context.lowering.threads(), q_.batch * q_.heads), ceil_div(q_.length, kBlockRows));
   }
 
@@ -80,21 +79,21 @@ class AttentionKernel {
     std::byte* values = keys + keys_.bytes();
     auto* scores = reinterpret_cast<float*>(values + values_.bytes());
     const Index shared_head = head / (q_.heads / k_.heads);
-    keys_.pack(frame.read<float>(node_.inputs[1]) + k_.row(sample, shared_head, 0), keys);
-    values_.pack(frame.read<float>(node_.inputs[2]) + v_.row(sample, shared_head, 0), values);
-    const std::byte* starts = frame.read(node_.input(Attention::kStart));
+    keys_.pack(frame.read<float>(form_.k.value) + k_.row(sample, shared_head, 0), keys);
+    values_.pack(frame.read<float>(form_.v.value) + v_.row(sample, shared_head, 0), values);
+    const std::byte* starts = frame.read(form_.start);
     const Index start = starts == nullptr
                             ? 0
                             : std::clamp(load_int(start_type_.dtype, starts, start_type_.size() == 1 ? 0 : sample),
                                          -kMaxElements, kMaxElements);
-    const float* bias = frame.read<float>(node_.input(Attention::kBias));
-    const float* sinks = frame.read<float>(node_.input(Attention::kSinks));
+    const float* bias = frame.read<float>(form_.bias);
+    const float* sinks = frame.read<float>(form_.sinks);
     const Index blocks = ceil_div(q_.length, kBlockRows);
     for (Index block = blocks * part / parts_; block < blocks * (part + 1) / parts_; ++block) {
       const Index first = q_.length * block / blocks;
       const Index rows = q_.length * (block + 1) / blocks - first;
       const Index seen = std::max<Index>(0, op_.visible(start + first + rows - 1, k_.length).last);
-      keys_.multiply(frame.read<float>(node_.inputs[0]) + q_.row(sample, head, first), q_.position_stride, rows, keys,
+      keys_.multiply(frame.read<float>(form_.q.value) + q_.row(sample, head, first), q_.position_stride, rows, keys,
                      k_.depth, seen, scores, score_stride_);
       scale_scores(scores, rows, seen, bias != nullptr ? bias + dot({sample, head, first}, bias_strides_) : nullptr);
       for (Index row = 0; row < rows; ++row) {
@@ -102,7 +101,7 @@ class AttentionKernel {
                    sinks != nullptr ? sinks + head : nullptr);
       }
       values_.multiply(scores, score_stride_, rows, values, seen, v_.depth,
-                       frame.write<float>(node_.outputs[0]) + y_.row(sample, head, first), y_.position_stride);
+                       frame.write<float>(form_.y.value) + y_.row(sample, head, first), y_.position_stride);
     }
   }
 
@@ -128,19 +127,23 @@ class AttentionKernel {
   void to_weights(float* scores, Attention::Span visible, Index seen, const float* sink) const {
     const Index first = std::clamp<Index>(visible.first, 0, seen);
     Index last = std::clamp(visible.last, first, seen);
-    if (std::all_of(scores + first, scores + last, [](float score) { return score == -HUGE_VALF; })) {
+    const auto is_masked = [](float score) { return score == -HUGE_VALF; };
+    if (form_.blind == AttentionForm::Blind::ZerosIfAllMasked &&
+        std::all_of(scores + first, scores + last, is_masked)) {
       last = first;
     } else {
       if (sink != nullptr) scores[last] = *sink;
       kernels_.softmax({scores + first, scores + first, 1, last - first + (sink != nullptr ? 1 : 0), 1, 1});
+      // One score that is not a number spoils the whole sum.
+      if (form_.blind == AttentionForm::Blind::Zeros && std::isnan(scores[first])) last = first;
     }
     std::fill(scores, scores + first, 0.F);
     std::fill(scores + last, scores + seen, 0.F);
   }
 
   const KernelSet& kernels_;
-  const Node& node_;
-  const Attention& op_;
+  AttentionForm form_;
+  Attention op_;
   HeadsGeometry q_;
   HeadsGeometry k_;
   HeadsGeometry v_;
@@ -158,15 +161,19 @@ class AttentionKernel {
 
 void lower(const Context& context, NodeId id) {
   const Node& node = context.node(id);
-  AttentionKernel kernel(context, id);
-  Step step{.name = "attention",
-            .nodes = {id},
-            .reads = {},
-            .writes = {{node.outputs[0]}},
-            .thread_scratch = kernel.scratch_bytes()};
-  for (const ValueId input : node.inputs) step.reads.push_back({input});
-  step.kernel = make_kernel(std::move(kernel));
-  context.lowering.add(std::move(step));
+  const Attention& op = *node.op.as<Attention>();
+  const auto heads = [&](ValueId value, Attention::Layout layout) {
+    return AttentionForm::Heads{value, Attention::geometry(context.type(value).shape, layout)};
+  };
+  lower_attention(context, {{id},
+                            op,
+                            heads(node.inputs[0], op.query_layout),
+                            heads(node.inputs[1], op.key_layout),
+                            heads(node.inputs[2], op.key_layout),
+                            heads(node.outputs[0], op.query_layout),
+                            node.input(Attention::kBias),
+                            node.input(Attention::kStart),
+                            node.input(Attention::kSinks)});
 }
 
 std::string decline(const Graph& graph, const Node& node) {
@@ -178,6 +185,17 @@ std::string decline(const Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+void lower_attention(const Context& context, const AttentionForm& form) {
+  AttentionKernel kernel(context, form);
+  Step step{.name = "attention",
+            .nodes = form.nodes,
+            .reads = {{form.q.value}, {form.k.value}, {form.v.value}, {form.bias}, {form.start}, {form.sinks}},
+            .writes = {{form.y.value}},
+            .thread_scratch = kernel.scratch_bytes()};
+  step.kernel = make_kernel(std::move(kernel));
+  context.lowering.add(std::move(step));
+}
 
 std::vector<OpLowering> attention_lowerings() { return {{&kKindOf<Attention>, decline, lower}}; }
 

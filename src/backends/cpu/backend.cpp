@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "backends/cpu/attention.hpp"
 #include "backends/cpu/context.hpp"
 
 namespace ulna::cpu {
@@ -46,6 +47,9 @@ class CpuBackend final : public Backend {
 
   void lower(Lowering& lowering, std::span<const NodeId> run) const override {
     const Context context{lowering, kernels_};
+    for (const NodeId id : run) {
+      if (lowering.is_open(id)) lower_if_spelt_out_attention(context, id);
+    }
     for (const NodeId id : run) {
       if (lowering.is_open(id)) table_.at(lowering.node(id).op.kind()).lower(context, id);
     }

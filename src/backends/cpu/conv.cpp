@@ -37,11 +37,22 @@ Product product_of(const Context& context, NodeId id, const ConvGeometry& g) {
 
 /// Where every output pixel reads just the input pixel at its own place, all are one row, which can be cut anywhere.
 void flatten_if_pointwise(Product& product) {
-  const auto is_plain = [](const ProductAxis& a) { return a.kernel == 1 && a.stride == 1 && a.input == a.output; };
-  if (!std::ranges::all_of(product.axes, is_plain)) return;
+  if (!std::ranges::all_of(product.axes, &ProductAxis::is_pointwise)) return;
   const Index pixels = product.pixels();
   product.images = 1;
   product.axes = {ProductAxis{}, ProductAxis{}, ProductAxis{.input = pixels, .output = pixels, .y_step = 1}};
+}
+
+/// Lowers a 1x1 convolution together with the depthwise one that follows, if they suit each other.
+bool lower_with_depthwise(const Context& context, const Product& product, Interval clamp) {
+  const std::optional<Expansion> expansion = Expansion::of(context, product, clamp);
+  const auto* next = expansion ? context.node(expansion->reader()).op.as<Conv>() : nullptr;
+  if (next == nullptr) return false;
+  const Product depthwise =
+      product_of(context, expansion->reader(), next->geometry(context.operands(expansion->reader())));
+  if (!suits_depthwise(context, depthwise) || depthwise.out_channels != 1) return false;
+  lower_depthwise(context, depthwise, next->clamp, expansion);
+  return true;
 }
 
 void lower_conv(const Context& context, NodeId id) {
@@ -51,6 +62,7 @@ void lower_conv(const Context& context, NodeId id) {
   if (suits_depthwise(context, product)) return lower_depthwise(context, product, conv.clamp);
   if (const int side = winograd_side(context, product); side > 0)
     return lower_winograd(context, product, side, conv.clamp);
+  if (lower_with_depthwise(context, product, conv.clamp)) return;
   flatten_if_pointwise(product);
   lower_products(context, {std::move(product)}, {.clamp = conv.clamp});
 }

@@ -40,8 +40,12 @@ Buffer pack_weights(const Context& context, const Product& p, Index stride) {
 
 class Depthwise {
  public:
-  Depthwise(const Context& context, const Product& product, ProductEnd end)
-      : kernels_(context.kernels), product_(product), end_(std::move(end)), stager_{.convert = kernels_.unary.clamp} {
+  Depthwise(const Context& context, const Product& product, ProductEnd end, std::optional<Expansion> expansion)
+      : kernels_(context.kernels),
+        product_(product),
+        end_(std::move(end)),
+        expansion_(std::move(expansion)),
+        stager_{.convert = kernels_.unary.clamp} {
     const auto& [d, h, w] = product_.axes;
     if (end_.scales != nullptr) {
       stager_ = {kernels_.bytes_to_floats, byte_form(context.type(end_.x)), 1};
@@ -53,16 +57,16 @@ class Depthwise {
     weights_ =
         context.lowering.weights().get({&context.node(product_.node), "depthwise", {channels}}, make).as<float>();
 
-    // Blocks of whole cache lines, so that threads write to none together.
-    const Index unit = kAlignment / stager_.from_width;
-    block_groups_ = round_up(ceil_div(product_.groups, ceil_div(channels, kMostChannels)), unit);
-    block_groups_ = std::min(block_groups_, product_.groups);
-    channel_blocks_ = ceil_div(product_.groups, block_groups_);
-    pixel_floats_ = round_up(block_groups_ * product_.out_channels, kernels_.lanes);
+    // Blocks are made of whole panels of the expansion, or else of whole cache lines, so that threads share none.
+    line_channels_ = kAlignment / stager_.from_width;
+    units_ = expansion_ ? expansion_->layout().panels() : ceil_div(product_.groups, line_channels_);
+    channel_blocks_ = std::min(units_, ceil_div(channels, kMostChannels));
+    pixel_floats_ = round_up(first_group_of(ceil_div(units_, channel_blocks_)) * product_.out_channels, kernels_.lanes);
     column_blocks_ = ceil_div(w.output, kMostColumns);
     const Index threads = context.lowering.threads();
-    // A multiplication here costs about as much as four in a GEMM.
-    const Index tasks = std::min(2 * threads, 4 * product_.multiplications() / kMultiplicationsPerTask);
+    // A multiplication here costs about as much as four in a GEMM. Each band expands a few rows of its neighbour's.
+    const Index tasks =
+        std::min((expansion_ ? 1 : 2) * threads, 4 * product_.multiplications() / kMultiplicationsPerTask);
     is_serial_ = threads == 1 || tasks < 2;
     const Index others = product_.images * channel_blocks_ * column_blocks_;
     if (!is_serial_)
@@ -71,9 +75,10 @@ class Depthwise {
     row_floats_ = element_count({w.span(ceil_div(w.output, column_blocks_)), pixel_floats_});
   }
 
-  /// The ring, a row of sums, and the taps' pointers.
+  /// The ring, a row of sums, the taps' pointers, and the expansion's.
   Index scratch_bytes() const {
-    return checked_mul(ring_rows_ + 1, row_floats_ * 4) + product_.taps() * Index{sizeof(float*)};
+    return checked_mul(ring_rows_ + 1, row_floats_ * 4) + product_.taps() * Index{sizeof(float*)} +
+           (expansion_ ? expansion_->scratch_bytes(row_floats_ / pixel_floats_) : 0);
   }
 
   void operator()(const Frame& frame) const {
@@ -85,29 +90,56 @@ class Depthwise {
   }
 
  private:
-  /// Gives each of a group's output channels its own copy of the input.
-  void repeat_channels(float* row, Index pixels, Index groups) const {
-    for (float* pixel = row; pixel < row + pixels * pixel_floats_; pixel += pixel_floats_) {
-      for (Index g = groups - 1; g >= 0; --g)
-        std::fill_n(pixel + g * product_.out_channels, product_.out_channels, float{pixel[g]});
+  Index first_group_of(Index unit) const {
+    return expansion_ ? expansion_->layout().first_column(unit) : std::min(product_.groups, unit * line_channels_);
+  }
+
+  /// What a task needs of each input row.
+  struct Cut {
+    Index first_unit;
+    Index last_unit;
+    Index first_pixel;
+    Index pixels;
+  };
+
+  /// `row` counts through all images.
+  void stage_row(const Frame& frame, Index row, const Cut& cut, float* to, std::byte* scratch) const {
+    const Index width = product_.axes[2].input;
+    if (expansion_) {
+      const Index begin = std::clamp<Index>(-cut.first_pixel, 0, cut.pixels);
+      const Index end = std::clamp(width - cut.first_pixel, begin, cut.pixels);
+      std::fill(to, to + begin * pixel_floats_, 0.F);
+      std::fill(to + end * pixel_floats_, to + cut.pixels * pixel_floats_, 0.F);
+      const Expansion::Part part{row * width + cut.first_pixel + begin, end - begin, cut.first_unit, cut.last_unit};
+      if (begin < end) expansion_->compute(frame, part, to + begin * pixel_floats_, pixel_floats_, scratch);
+      return;
+    }
+    const Index stride = frame.row_stride(end_.x);
+    const Index first = first_group_of(cut.first_unit);
+    const Index groups = first_group_of(cut.last_unit) - first;
+    const std::byte* x = frame.read(end_.x) + (row * width * stride + first) * stager_.from_width;
+    stager_.stage({x, stride, width, cut.first_pixel, 1, cut.pixels, groups}, reinterpret_cast<std::byte*>(to),
+                  pixel_floats_);
+    // Each of a group's output channels gets its own copy of the input.
+    const Index copies = product_.out_channels;
+    for (float* pixel = to; copies > 1 && pixel < to + cut.pixels * pixel_floats_; pixel += pixel_floats_) {
+      for (Index g = groups - 1; g >= 0; --g) std::fill_n(pixel + g * copies, copies, float{pixel[g]});
     }
   }
 
   void run_task(const Frame& frame, Index task, float* ring) const {
     const auto& [d, h, w] = product_.axes;
     const auto take = [&task](Index count) { return std::exchange(task, task / count) % count; };
-    const Index first_group = take(channel_blocks_) * block_groups_;
+    const Index block = take(channel_blocks_);
     const Index across = take(column_blocks_);
     const Index band = take(bands_);
     const Index image = task;
-    const Index groups = std::min(block_groups_, product_.groups - first_group);
-    const Index channel = first_group * product_.out_channels;
     const Index column = w.output * across / column_blocks_;
     const Index columns = w.output * (across + 1) / column_blocks_ - column;
+    const Cut cut{units_ * block / channel_blocks_, units_ * (block + 1) / channel_blocks_,
+                  column * w.stride - w.before, w.span(columns)};
+    const Index channel = first_group_of(cut.first_unit) * product_.out_channels;
 
-    const Index x_stride = frame.row_stride(end_.x);
-    const Index x_row_bytes = w.input * x_stride * stager_.from_width;
-    const std::byte* x = frame.read(end_.x) + image * h.input * x_row_bytes + first_group * stager_.from_width;
     const ValueId y = end_.chain.output();
     const Index y_stride = frame.row_stride(y);
     const bool on_bytes = end_.scales != nullptr;
@@ -117,7 +149,7 @@ class Depthwise {
                        .tap_count = 0,
                        .pixel_step = w.stride * pixel_floats_,
                        .pixels = columns,
-                       .channels = groups * product_.out_channels,
+                       .channels = first_group_of(cut.last_unit) * product_.out_channels - channel,
                        .weights = nullptr,
                        .weight_stride = weight_stride_,
                        .bias = weights_ + channel,
@@ -128,11 +160,8 @@ class Depthwise {
     for (Index row = h.output * band / bands_; row < h.output * (band + 1) / bands_; ++row) {
       const Index top = row * h.stride - h.before;
       for (Index i = std::max(staged_end, top); i < std::min(top + h.span(1), h.input); staged_end = ++i) {
-        float* staged = ring + i % ring_rows_ * row_floats_;
-        stager_.stage(
-            {x + i * x_row_bytes, x_stride, w.input, column * w.stride - w.before, 1, w.span(columns), groups},
-            reinterpret_cast<std::byte*>(staged), pixel_floats_);
-        if (product_.out_channels > 1) repeat_channels(staged, w.span(columns), groups);
+        stage_row(frame, image * h.input + i, cut, ring + i % ring_rows_ * row_floats_,
+                  reinterpret_cast<std::byte*>(taps + product_.taps()));
       }
       // Rows of padding add nothing, so their taps are left out.
       const Index first_tap = std::min(h.kernel, ceil_div(std::max<Index>(0, -top), h.dilation));
@@ -161,10 +190,13 @@ class Depthwise {
   const KernelSet& kernels_;
   Product product_;
   ProductEnd end_;
+  std::optional<Expansion> expansion_;
   RowStager stager_;
   const float* weights_ = nullptr;
   Index weight_stride_ = 0;
-  Index block_groups_ = 0;
+  Index line_channels_ = 0;
+  /// What blocks of channels are made of.
+  Index units_ = 0;
   Index channel_blocks_ = 0;
   Index column_blocks_ = 0;
   Index bands_ = 1;
@@ -185,10 +217,12 @@ bool suits_depthwise(const Context& context, const Product& product) {
          is_constant(node.inputs[1]) && is_constant(node.input(2));
 }
 
-void lower_depthwise(const Context& context, const Product& product, Interval clamp) {
+void lower_depthwise(const Context& context, const Product& product, Interval clamp,
+                     const std::optional<Expansion>& expansion) {
   ProductEnd end(context, product.node, clamp, /*takes_residual=*/false);
-  Step step = end.start_step("depthwise");
-  Depthwise depthwise(context, product, std::move(end));
+  Step step = end.start_step(expansion ? "expansion and depthwise" : "depthwise");
+  if (expansion) expansion->join(step);
+  Depthwise depthwise(context, product, std::move(end), expansion);
   step.thread_scratch = depthwise.scratch_bytes();
   step.kernel = make_kernel(std::move(depthwise));
   context.lowering.add(std::move(step));

@@ -29,8 +29,7 @@ Gemm::Gemm(const Context& context, Product product, ProductEnd end)
       weights_(context.node(product_.node).inputs[1]),
       packed_(packed_constant(context, product_, layout_)),
       stages_(product_.on_bytes || product_.taps() != 1 || std::ranges::any_of(product_.axes, &ProductAxis::is_padded)),
-      stager_(product_.on_bytes ? RowStager{kernels_.bytes_to_dot, {}, 1, 4 / kernels_.dot_depth}
-                                : RowStager{kernels_.unary.clamp}) {
+      stager_(product_.on_bytes ? RowStager::for_dot(kernels_, {}) : RowStager{kernels_.unary.clamp}) {
   choose_blocks(context.lowering.threads());
   lay_out_scratch();
 }
@@ -220,10 +219,7 @@ void Gemm::multiply(const Frame& frame, const Tensors& tensors, const Block& blo
 }
 
 void Gemm::run(const Frame& frame, const Tensors& tensors) const {
-  RowStager stager = stager_;
-  stager.form = tensors.x_form;
-  // Staged bytes keep their zero point, so that is their padding.
-  if (stager.to_width == 1) stager.fill = stager.form.zero_point + (stager.form.is_signed ? 128 : 0);
+  const RowStager stager = product_.on_bytes ? RowStager::for_dot(kernels_, tensors.x_form) : stager_;
   const Team alone;
   const Team& team = is_serial_ ? alone : frame.team();
   if (packed_ == nullptr) layout_.pack(product_, frame.read(weights_), frame.shared_scratch(), team);

@@ -87,6 +87,21 @@ bool MapChain::is_flat(const Frame& frame) const {
   return frame.row_stride(output_) == columns_;
 }
 
+bool MapChain::is_unary() const {
+  return std::ranges::all_of(links_, [](const Link& link) { return link.input_count == 1; });
+}
+
+void MapChain::run_unary(void* block, Index stride, Index rows, Index columns) const {
+  for (const Link& link : links_) {
+    MapArgs args = link.bound.args;
+    args.rows = rows;
+    args.columns = columns;
+    args.a.data = args.y = block;
+    args.a.stride = args.y_stride = stride;
+    link.bound.kernel(args);
+  }
+}
+
 void MapChain::run(const Frame& frame, const Region& region) const {
   if (links_.empty()) return;
   const bool flat = region.rows > 1 && region.columns == columns_ && region.row_step == 1 && is_flat(frame);

@@ -50,6 +50,10 @@ class MapChain {
   bool is_flat(const Frame& frame) const;
   void run(const Frame& frame, const Region& region) const;
 
+  /// Whether no link has an operand but the result so far. Such a chain can run on any memory.
+  bool is_unary() const;
+  void run_unary(void* block, Index stride, Index rows, Index columns) const;
+
  private:
   struct Input {
     /// kNoValue for the result so far.

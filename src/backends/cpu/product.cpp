@@ -87,6 +87,12 @@ std::string decline_integer_product(const Graph& graph, const Node& node) {
   return {};
 }
 
+RowStager RowStager::for_dot(const KernelSet& kernels, ByteForm form) {
+  // Staged bytes keep their zero point, so that is their padding.
+  const int fill = kernels.dot_depth == 4 ? form.zero_point + (form.is_signed ? 128 : 0) : 0;
+  return {kernels.bytes_to_dot, form, 1, 4 / kernels.dot_depth, fill};
+}
+
 void RowStager::stage(const Row& row, std::byte* to, Index to_stride) const {
   const Index pixel_bytes = to_stride * to_width;
   const auto count_below = [&](Index bound) {

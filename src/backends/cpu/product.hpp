@@ -22,6 +22,8 @@ struct ProductAxis {
 
   /// The inputs from the first that `outputs` neighbours read to the last.
   Index span(Index outputs) const { return (outputs - 1) * stride + (kernel - 1) * dilation + 1; }
+  /// Whether each output reads just the input at its own place.
+  bool is_pointwise() const { return kernel == 1 && stride == 1 && input == output; }
   bool is_padded() const { return before > 0 || span(output) - before > input; }
 };
 
@@ -102,6 +104,9 @@ struct RowStager {
   Index to_width = 4;
   /// Each byte of the padding.
   int fill = 0;
+
+  /// For the inputs of `KernelSet::gemm_int`.
+  static RowStager for_dot(const KernelSet& kernels, ByteForm form);
 
   struct Row {
     /// At the channels to take, in pixel 0. Null for a row of padding.

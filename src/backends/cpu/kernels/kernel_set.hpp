@@ -329,6 +329,8 @@ struct KernelSet {
   /// a * b, where b is a row of floats that every row shares.
   MapKernel scale_floats_to_bytes = nullptr;
   MapKernel scale_ints_to_bytes = nullptr;
+  /// What those bytes would be less their zero point, as floats.
+  MapKernel scale_ints_to_steps = nullptr;
 
   MapKernel sin = nullptr;
   MapKernel cos = nullptr;

@@ -44,6 +44,19 @@ __attribute__((flatten)) void scale_to_bytes(const MapArgs& args) {
   });
 }
 
+__attribute__((flatten)) void scale_ints_to_steps(const MapArgs& args) {
+  const auto* scales = static_cast<const float*>(args.b.data);
+  const F32 lo = splat(args.output.lo);
+  const F32 hi = splat(args.output.hi);
+  for (Index row = 0; row < args.rows; ++row) {
+    const float* x = static_cast<const float*>(args.a.data) + row * args.a.stride;
+    float* y = static_cast<float*>(args.y) + row * args.y_stride;
+    for_each_vector(0, args.columns, [&](Index at, auto lanes) {
+      lanes.store(y + at, round(clamp(to_float(I32(lanes.load(x + at))) * lanes.load(scales + at), lo, hi)));
+    });
+  }
+}
+
 template <BinaryFunction kFunction>
 struct BinaryLoop {
   static __attribute__((flatten)) void run(const MapArgs& args) {
@@ -68,6 +81,7 @@ void add_quantized_kernels(KernelSet& set) {
   set.bytes_to_floats = bytes_to_floats;
   set.quantize = quantize;
   set.scale_floats_to_bytes = scale_to_bytes<F32>;
+  set.scale_ints_to_steps = scale_ints_to_steps;
   set.scale_ints_to_bytes = scale_to_bytes<I32>;
 }
 
