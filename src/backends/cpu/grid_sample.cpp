@@ -50,7 +50,7 @@ AxisTaps taps_at(const GridSample& op, float place, Index size) {
     add(below, 1 - t);
     add(below + 1, t);
   } else if (op.mode == GridSample::Mode::Nearest) {
-    add(static_cast<Index>(std::nearbyint(place)), 1);
+    add(static_cast<Index>(std::nearbyint(place)), 1.0F);
   } else {
     // Keys' cubic with a = -3 / 4.
     const auto inner = [](float d) { return (1.25F * d - 2.25F) * d * d + 1; };
