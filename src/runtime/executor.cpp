@@ -61,7 +61,7 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Box& box = slots_[schedule.outputs[i]];
-    require(box.is_tensor(), "output {} is not a tensor", quote(program_->outputs[i].name));
+    if (!box.is_tensor()) fail("output {} is not a tensor", quote(program_->outputs[i].name));
     Tensor& output = fit_output(i, box.dtype, box.shape);
     if (output.data() != box.data) std::memcpy(output.data(), box.data, box.byte_size());
   }

@@ -210,15 +210,39 @@ TEST(RandomGraphs, InFloatsMatchTheReference) {
   }
 }
 
-/// A node may be one step off, and the next ones can widen that. So these graphs are short, and allow a step a node.
+/// A node may be one step off, which the next ones can widen without limit. So every quantised tensor is compared, in
+/// order: the first that differs had equal inputs, and must be within a step. Where none does, the outputs must be
+/// equal.
 TEST(RandomGraphs, InQdqFormMatchTheReference) {
+  std::uint64_t runs = 0;
+  std::uint64_t equal_runs = 0;
   for (std::uint64_t seed = 0; seed < graph_count(); ++seed) {
     Net net(seed);
-    const Index nodes = net.random.between(2, 6);
-    const std::vector<ValueId> outputs = GraphGrower(net, true).grow(nodes);
-    ASSERT_TRUE(matches_reference(net, outputs, {.absolute = 0.04 * static_cast<double>(nodes - 1)}))
-        << "seed " << seed;
+    const Model model = net.model(GraphGrower(net, true).grow(net.random.between(2, 12)));
+    std::vector<ValueId> quantized;
+    for (ValueId id = 0; id < net.graph().value_count(); ++id) {
+      if (net.type(id).quant && net.graph().constant(id) == nullptr) quantized.push_back(id);
+    }
+    const Model laid_open = net.model(quantized);
+    const std::vector<Tensor> want_inside = run_reference(laid_open, net.inputs);
+    const std::vector<Tensor> want = run_reference(model, net.inputs);
+    for_each_isa([&](std::string_view isa) {
+      const auto run = [&](const Model& which) {
+        return Runner(compile(which, {.fallback = false, .threads = 2})).run(net.inputs);
+      };
+      ++runs;
+      const std::vector<Tensor> inside = run(laid_open);
+      for (std::size_t i = 0; i < inside.size(); ++i) {
+        ASSERT_TRUE(is_close(inside[i], want_inside[i], {.steps = 1}, true)) << isa << ", seed " << seed;
+        if (!is_close(inside[i], want_inside[i], {.steps = 0}, true)) return;
+      }
+      ++equal_runs;
+      const std::vector<Tensor> got = run(model);
+      for (std::size_t i = 0; i < got.size(); ++i)
+        ASSERT_TRUE(is_close(got[i], want[i], {.of_largest = 0})) << isa << ", seed " << seed;
+    });
   }
+  EXPECT_GT(equal_runs, runs / 4);
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ TEST(Runner, RefusesInputsThatDoNotFitAndThenWorks) {
             "input \"x0\" has the shape [6], but the model takes [2, 3]");
   EXPECT_EQ(error_of([&] { runner.run({{"x\n", net.inputs[0]}}); }),
             "no input is named \"x\\n\". The model takes \"x0\"");
-  EXPECT_TRUE(is_close(runner.run({{"x0", net.inputs[0]}}).at("y0"), run_reference(model, net.inputs)[0], {}));
+  EXPECT_TRUE(is_close(runner.run({{"x0", net.inputs[0]}}).at("the output numbered 0"),
+                       run_reference(model, net.inputs)[0], {}));
   EXPECT_EQ(Runner(compile(model, {.shapes = {{"x0", {4, 1}}}})).run({Tensor(DType::Float32, {4, 1})})[0].size(), 4);
 }
 

@@ -63,7 +63,9 @@ Model Net::model(const std::vector<ValueId>& outputs, std::vector<Variable> vari
   entry.graph = graph();
   entry.graph.set_outputs(outputs);
   for (std::size_t i = 0; i < graph().inputs().size(); ++i) entry.input_names.push_back(fmt::format("x{}", i));
-  for (std::size_t i = 0; i < outputs.size(); ++i) entry.output_names.push_back(fmt::format("y{}", i));
+  // A copy of a long name allocates, which a test can see.
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    entry.output_names.push_back(fmt::format("the output numbered {}", i));
   auto impl = std::make_shared<Model::Impl>();
   impl->data.entries.push_back(std::move(entry));
   impl->data.variables = std::move(variables);
