@@ -23,7 +23,9 @@ from pathlib import Path
 import keras_applications
 import numpy as np
 import packaged
+import processed
 import published
+import small_transformers
 import torch_vision
 from expected import write_expected
 
@@ -31,7 +33,8 @@ from ulna_bench.oracle import load_all, mismatch
 from ulna_bench.suite import numbered
 
 ROOT = Path(__file__).resolve().parents[2]
-EXPORTS = published.EXPORTS | packaged.EXPORTS | torch_vision.EXPORTS | keras_applications.EXPORTS
+MODULES = (published, packaged, torch_vision, processed, small_transformers, keras_applications)
+EXPORTS = {name: export for module in MODULES for name, export in module.EXPORTS.items()}
 SECONDS_PER_COMMAND = 120
 
 

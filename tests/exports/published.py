@@ -78,6 +78,16 @@ def minilm_processed(folder, *, optimize, quantize):
     save_sentences(folder, 3)
 
 
+def minilm_four_bits(folder):
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    text_encoder(MINILM, 3, folder, dynamo=False)
+    path = str(folder / "model.onnx")
+    quantizer = MatMulNBitsQuantizer(onnx.load(path), block_size=32, op_types_to_quantize=("MatMul", "Gather"))
+    quantizer.process()
+    quantizer.model.save_model_to_file(path)
+
+
 def gpt2(folder):
     import torch
     from transformers import AutoModelForCausalLM, DynamicCache
@@ -178,6 +188,7 @@ EXPORTS = {
     "minilm-optimized": partial(minilm_processed, optimize=True, quantize=False),
     "minilm-quantized": partial(minilm_processed, optimize=False, quantize=True),
     "minilm-optimized-quantized": partial(minilm_processed, optimize=True, quantize=True),
+    "minilm-4-bit": minilm_four_bits,
     "piper": piper,
     "distilbert": partial(text_encoder, "distilbert/distilbert-base-uncased", 2, dynamo=False),
     "whisper-encoder": partial(whisper, decoder=False),
