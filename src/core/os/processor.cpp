@@ -50,13 +50,18 @@ std::optional<int> cpu_quota(const std::string& root) {
   return tightest;
 }
 
-int usable_cpus() {
-  cpu_set_t allowed;
-  const int cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                       ? CPU_COUNT(&allowed)
-                       : static_cast<int>(std::thread::hardware_concurrency());
-  return std::max(1, std::min(cpus, cpu_quota().value_or(INT_MAX)));
+std::vector<int> allowed_cpus() {
+  cpu_set_t mask;
+  const bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
+  const int online = known ? 0 : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < kMostCpus; ++cpu) {
+    if (known ? CPU_ISSET(cpu, &mask) : cpu < online) cpus.push_back(cpu);
+  }
+  return cpus;
 }
+
+int usable_cpus() { return std::min(static_cast<int>(allowed_cpus().size()), cpu_quota().value_or(INT_MAX)); }
 
 std::string cpu_name() {
   std::ifstream info("/proc/cpuinfo");

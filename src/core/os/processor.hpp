@@ -5,8 +5,14 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "core/os/topology.hpp"
 
 namespace ulna::os {
+
+/// The CPUs in this thread's affinity mask. Never empty.
+std::vector<int> allowed_cpus();
 
 /// The CPUs that the process may use: its affinity mask, cut to its container's quota.
 int usable_cpus();
