@@ -1,24 +1,138 @@
 #include "backends/weight_store.hpp"
 
-namespace ulna {
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
 
-bool WeightStore::Before::operator()(const Key& a, const Key& b) const {
-  if (a.source != b.source) return std::less<>()(a.source, b.source);
-  if (a.format != b.format) return a.format < b.format;
-  return std::ranges::lexicographical_compare(a.parameters, b.parameters);
-}
+#include "backends/weight_cache.hpp"
+#include "core/os/file.hpp"
+#include "core/os/memory.hpp"
+
+namespace ulna {
+namespace {
+
+/// Anything smaller is packed in less time than it takes to map a file, or to give pages back.
+constexpr Index kLeastWorthACall = 32 << 10;
+
+struct Before {
+  bool operator()(const WeightStore::Key& a, const WeightStore::Key& b) const {
+    if (a.source != b.source) return std::less<>()(a.source, b.source);
+    if (a.companion != b.companion) return std::less<>()(a.companion, b.companion);
+    if (a.format != b.format) return a.format < b.format;
+    return std::ranges::lexicographical_compare(a.parameters, b.parameters);
+  }
+};
+
+/// Puts weights side by side, so that they can share huge pages: faulting small ones in takes longer than packing.
+class Slabs {
+ public:
+  std::byte* take(Index size) {
+    const Index room = round_up(size, kAlignment);
+    taken_ = checked_add(taken_, room);
+    // A small model should not pay for a whole huge page.
+    if (taken_ <= os::kHugePage) return buffers_.emplace_back(size).data();
+    if (room > left_) {
+      // Pages that are never touched cost nothing.
+      left_ = std::max(room, std::min(8 * taken_, kLargestSlab));
+      std::byte* start = buffers_.emplace_back(left_ + os::kHugePage).data();
+      next_ = start + -reinterpret_cast<std::uintptr_t>(start) % os::kHugePage;
+    }
+    left_ -= room;
+    return std::exchange(next_, next_ + room);
+  }
+
+ private:
+  static constexpr Index kLargestSlab = 128 << 20;
+  std::vector<Buffer> buffers_;
+  std::byte* next_ = nullptr;
+  Index left_ = 0;
+  Index taken_ = 0;
+};
+
+}  // namespace
+
+struct WeightStore::State {
+  struct Source {
+    Index number;
+    std::vector<std::span<const std::byte>> constants;
+  };
+
+  /// The key in terms that hold in another process.
+  std::optional<Digest> name_in_cache(const Key& key) const {
+    Hasher name;
+    for (const void* address : {key.source, key.companion}) {
+      const auto found = sources.find(address);
+      if (address != nullptr && found == sources.end()) return {};
+      name.add(address != nullptr ? found->second.number : -1);
+    }
+    name.add(key.format);
+    for (const Index parameter : key.parameters) name.add(parameter);
+    return name.digest();
+  }
+
+  void release_pages_of(const Key& key) const {
+    for (const void* address : {key.source, key.companion}) {
+      const auto found = sources.find(address);
+      if (found == sources.end()) continue;
+      for (const auto& constant : found->second.constants) {
+        if (std::ssize(constant) >= kLeastWorthACall) os::release_mapped_pages(constant);
+      }
+    }
+  }
+
+  std::mutex mutex;
+  std::map<Key, Buffer, Before> buffers;
+  std::map<Key, SharedBytes, Before> packed;
+  Slabs slabs;
+  std::unordered_map<const void*, Source> sources;
+  Index sources_added = 0;
+  std::unique_ptr<WeightCache> cache;
+};
+
+WeightStore::WeightStore() : state_(std::make_unique<State>()) {}
+WeightStore::~WeightStore() = default;
 
 const Buffer& WeightStore::get(const Key& key, FunctionRef<Buffer()> make) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = buffers_.find(key);
-  return found != buffers_.end() ? found->second : buffers_.emplace(key, make()).first->second;
+  const std::scoped_lock lock(state_->mutex);
+  if (const auto found = state_->buffers.find(key); found != state_->buffers.end()) return found->second;
+  const Buffer& made = state_->buffers.emplace(key, make()).first->second;
+  if (made.size() >= kLeastWorthACall) state_->release_pages_of(key);
+  return made;
+}
+
+const std::byte* WeightStore::packed(const Key& key, Index size, const Team& team, FunctionRef<void(std::byte*)> fill) {
+  State& state = *state_;
+  const std::scoped_lock lock(state.mutex);
+  if (const auto found = state.packed.find(key); found != state.packed.end()) return found->second.bytes.data();
+  const auto name = state.cache && size >= kLeastWorthACall ? state.name_in_cache(key) : std::nullopt;
+  SharedBytes result = name ? state.cache->find(*name, size, team) : SharedBytes{};
+  if (!result.owner) {
+    std::byte* to = state.slabs.take(size);
+    // Padding that `fill` leaves alone must not carry this process's old memory into a file.
+    if (name) std::memset(to, 0, size);
+    fill(to);
+    result.bytes = {to, static_cast<std::size_t>(size)};
+    state.release_pages_of(key);
+    if (name) state.cache->keep(*name, result.bytes, team);
+  }
+  return state.packed.emplace(key, std::move(result)).first->second.bytes.data();
 }
 
 Index WeightStore::byte_size() const {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(state_->mutex);
   Index bytes = 0;
-  for (const auto& [key, buffer] : buffers_) bytes += buffer.size();
+  for (const auto& [key, buffer] : state_->buffers) bytes += buffer.size();
+  for (const auto& [key, weights] : state_->packed) bytes += std::ssize(weights.bytes);
   return bytes;
 }
+
+void WeightStore::add_source(const void* source, std::vector<std::span<const std::byte>> constants) {
+  state_->sources.try_emplace(source, State::Source{state_->sources_added++, std::move(constants)});
+}
+
+void WeightStore::set_cache(std::unique_ptr<WeightCache> cache) { state_->cache = std::move(cache); }
+
+const WeightCache* WeightStore::cache() const { return state_->cache.get(); }
 
 }  // namespace ulna

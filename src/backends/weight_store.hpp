@@ -1,8 +1,9 @@
 #pragma once
 
-#include <map>
-#include <mutex>
+#include <memory>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/buffer.hpp"
 #include "core/function_ref.hpp"
@@ -10,7 +11,11 @@
 
 namespace ulna {
 
-/// What a Program makes of its constants, once, however many shapes it meets. Thread-safe.
+class Team;
+class WeightCache;
+
+/// What a Program makes of its constants, once, however many shapes it meets. Thread-safe. Results live as long as
+/// the store.
 class WeightStore {
  public:
   struct Key {
@@ -18,21 +23,36 @@ class WeightStore {
     const void* source;
     /// A literal.
     std::string_view format;
-    /// All else that the contents depend on.
+    /// All else that the contents depend on, the Program's options aside. Never an address.
     Ints parameters = {};
+    /// A second source, if there is one. It may also be a constant's Quantization.
+    const void* companion = nullptr;
   };
 
-  /// The result lives as long as the store.
+  WeightStore();
+  WeightStore(const WeightStore&) = delete;
+  WeightStore& operator=(const WeightStore&) = delete;
+  ~WeightStore();
+
+  /// For small tables, and for whatever holds a pointer.
   const Buffer& get(const Key& key, FunctionRef<Buffer()> make);
+
+  /// For weights: `size` aligned bytes that hold no pointer. They may come from the cache on disk in place of `fill`,
+  /// and the sources' pages of the model file are given back afterwards. `fill` must not use the store.
+  const std::byte* packed(const Key& key, Index size, const Team& team, FunctionRef<void(std::byte* to)> fill);
 
   Index byte_size() const;
 
+  /// Makes a source known, with the constants that it stands for. The order of these calls is what names a source in
+  /// the cache, where one that is not known never goes. Like `set_cache`, it is for before the store's first use.
+  void add_source(const void* source, std::vector<std::span<const std::byte>> constants);
+  void set_cache(std::unique_ptr<WeightCache> cache);
+  /// Null without one.
+  const WeightCache* cache() const;
+
  private:
-  struct Before {
-    bool operator()(const Key& a, const Key& b) const;
-  };
-  mutable std::mutex mutex_;
-  std::map<Key, Buffer, Before> buffers_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace ulna

@@ -134,19 +134,18 @@ const std::byte* packed_constant(const Context& context, const Product& p, const
   const bool in_floats = !p.on_bytes;
   const auto& [d, h, w] = p.axes;
   // Files share one buffer between tensors whose bytes are alike, whatever their scales.
-  const auto quantization = static_cast<Index>(reinterpret_cast<std::uintptr_t>(p.quantization_source));
   const WeightStore::Key key{
       constant->data(),
       in_floats ? "float panels" : "integer panels",
-      {quantization, p.matrices, p.out_channels, p.in_channels, layout.runs(), d.kernel, h.kernel, w.kernel,
-       p.first_weight, p.matrix_step, p.out_step, p.in_step, d.weight_step, h.weight_step, w.weight_step}};
-  const auto make = [&] {
-    const Buffer floats = in_floats && type.quant ? dequantized(type, constant->data()) : Buffer();
-    Buffer packed(checked_mul(p.matrices, layout.matrix_bytes()));
-    layout.pack(p, floats.data() != nullptr ? floats.data() : constant->data(), packed.data(), context.lowering.team());
-    return packed;
-  };
-  return context.lowering.weights().get(key, make).data();
+      {p.matrices, p.out_channels, p.in_channels, layout.runs(), d.kernel, h.kernel, w.kernel, p.first_weight,
+       p.matrix_step, p.out_step, p.in_step, d.weight_step, h.weight_step, w.weight_step},
+      p.quantization_source};
+  const Team& team = context.lowering.team();
+  return context.lowering.weights().packed(
+      key, checked_mul(p.matrices, layout.matrix_bytes()), team, [&](std::byte* to) {
+        const Buffer floats = in_floats && type.quant ? dequantized(type, constant->data()) : Buffer();
+        layout.pack(p, floats.data() != nullptr ? floats.data() : constant->data(), to, team);
+      });
 }
 
 }  // namespace ulna::cpu

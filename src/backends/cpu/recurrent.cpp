@@ -36,14 +36,13 @@ class GateWeights {
       packed_at_ = reserve(step, bytes);
       return;
     }
-    const auto make = [&] {
+    const Team& team = context.lowering.team();
+    const auto fill = [&](std::byte* to) {
       const TensorType& type = context.type(value_);
       const Buffer floats = type.quant ? dequantized(type, constant->data()) : Buffer();
-      Buffer packed(bytes);
-      layout_.pack(product_, type.quant ? floats.data() : constant->data(), packed.data(), context.lowering.team());
-      return packed;
+      layout_.pack(product_, type.quant ? floats.data() : constant->data(), to, team);
     };
-    packed_ = context.lowering.weights().get({&node, "gate panels", {input, first_gate}}, make).data();
+    packed_ = context.lowering.weights().packed({&node, "gate panels", {input, first_gate}}, bytes, team, fill);
   }
 
   /// Packs them if they are not constant.

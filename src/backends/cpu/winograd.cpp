@@ -43,16 +43,16 @@ void transform_weights(Index side, const Floats* g, Index step, Floats* u, Index
   u[4 * u_step] = (even - 2 * g[step]) / 24;
 }
 
-Buffer pack_weights(const Context& context, const Product& product, Index side, const PanelLayout& layout) {
+void pack_weights(const Context& context, const Product& product, Index side, const PanelLayout& layout,
+                  std::byte* to) {
   const PanelLayout plain(product, context.kernels);
   const Buffer taps(plain.matrix_bytes());
   plain.pack(product, context.operands(product.node).data(1), taps.data(), context.lowering.team());
-  Buffer packed(layout.matrix_bytes());
   const Index span = side + 2;
   context.lowering.team().run(layout.panels(), [&](Index panel, int) {
     const Index count = (plain.offset(panel + 1) - plain.offset(panel)) / 9 / Index{sizeof(Floats)};
     const auto* g = reinterpret_cast<const Floats*>(taps.data() + plain.offset(panel));
-    auto* u = reinterpret_cast<Floats*>(packed.data() + layout.offset(panel));
+    auto* u = reinterpret_cast<Floats*>(to + layout.offset(panel));
     for (Index i = 0; i < count; ++i) {
       std::array<Floats, 3 * kMostSpan> half{};
       for (Index column = 0; column < 3; ++column)
@@ -61,7 +61,6 @@ Buffer pack_weights(const Context& context, const Product& product, Index side, 
         transform_weights(side, &half[3 * row], 1, u + row * span * count + i, count);
     }
   });
-  return packed;
 }
 
 class Winograd {
@@ -81,7 +80,8 @@ class Winograd {
                                "winograd",
                                {side_, product_.in_channels, product_.out_channels, product_.in_step}};
     packed_ =
-        context.lowering.weights().get(key, [&] { return pack_weights(context, product_, side_, layout_); }).data();
+        context.lowering.weights().packed(key, layout_.matrix_bytes(), context.lowering.team(),
+                                          [&](std::byte* to) { pack_weights(context, product_, side_, layout_, to); });
     const Index threads = context.lowering.threads();
     blocks_ = ceil_div(tiles_, std::clamp(kBlockBytes / (positions_ * in_stride_ * 4), kFewestTiles, kMostTiles));
     if (blocks_ >= threads) blocks_ = std::min(round_up(blocks_, threads), tiles_);

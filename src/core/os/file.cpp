@@ -1,6 +1,7 @@
 #include "core/os/file.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,9 +9,12 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <map>
+#include <mutex>
 #include <system_error>
 
 #include "core/error.hpp"
+#include "core/os/memory.hpp"
 
 namespace ulna::os {
 namespace {
@@ -40,6 +44,45 @@ bool write_all(int fd, std::span<const std::byte> bytes) {
   return true;
 }
 
+/// The files that are mapped now. Dropping pages is harmless only in these: other memory would turn to zeros.
+class Mappings {
+ public:
+  /// It is never destroyed, since a Model may be a static object too.
+  static Mappings& all() {
+    static Mappings* const mappings = [] {
+      // A child must not inherit the lock from a thread that it lacks.
+      const auto unlock = [] { all().mutex_.unlock(); };
+      auto* made = new Mappings;
+      pthread_atfork([] { all().mutex_.lock(); }, unlock, unlock);
+      return made;
+    }();
+    return *mappings;
+  }
+
+  void add(const void* start, std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    sizes_.emplace(static_cast<const std::byte*>(start), size);
+  }
+
+  void remove(const void* start) {
+    const std::scoped_lock lock(mutex_);
+    sizes_.erase(static_cast<const std::byte*>(start));
+  }
+
+  /// The whole mapping that the bytes lie in, or nothing.
+  std::span<const std::byte> around(std::span<const std::byte> bytes) {
+    const std::scoped_lock lock(mutex_);
+    const auto after = sizes_.upper_bound(bytes.data());
+    if (after == sizes_.begin()) return {};
+    const auto [start, size] = *std::prev(after);
+    return std::less_equal<>()(bytes.data() + bytes.size(), start + size) ? std::span(start, size) : bytes.first(0);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<const std::byte*, std::size_t> sizes_;
+};
+
 }  // namespace
 
 SharedBytes map_file(const std::string& path) {
@@ -53,8 +96,22 @@ SharedBytes map_file(const std::string& path) {
   if (size == 0) return {};
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (address == MAP_FAILED) fail("cannot map the file: {}", last_error());
-  return {{static_cast<const std::byte*>(address), size},
-          std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); })};
+  std::shared_ptr<void> owner(address, [size](void* mapped) {
+    Mappings::all().remove(mapped);
+    munmap(mapped, size);
+  });
+  Mappings::all().add(address, size);
+  return {{static_cast<const std::byte*>(address), size}, std::move(owner)};
+}
+
+void release_mapped_pages(std::span<const std::byte> bytes) {
+  const std::span<const std::byte> mapping = Mappings::all().around(bytes);
+  if (mapping.empty() || bytes.empty()) return;
+  // Reading a page maps its neighbours too, so the range grows to take those in.
+  const Index offset = bytes.data() - mapping.data();
+  const Index first = offset / kHugePage * kHugePage;
+  const Index last = std::min(round_up(offset + std::ssize(bytes), kHugePage), std::ssize(mapping));
+  madvise(const_cast<std::byte*>(mapping.data()) + first, last - first, MADV_DONTNEED);
 }
 
 void write_file(const std::string& path, std::initializer_list<std::span<const std::byte>> parts) {
