@@ -12,7 +12,7 @@ struct Parameters {
   F32 hi;
 };
 
-/// Makes a kernel of a lambda that takes x and the parameters.
+/// Makes a kernel of a lambda that takes x and the parameters. If it can, it is given Quads.
 template <class Function>
 MapKernel unary(Function /*stateless*/) {
   return [](const MapArgs& args) __attribute__((flatten)) {
@@ -20,8 +20,12 @@ MapKernel unary(Function /*stateless*/) {
     for (Index row = 0; row < args.rows; ++row) {
       const float* x = static_cast<const float*>(args.a.data) + row * args.a.stride;
       float* y = static_cast<float*>(args.y) + row * args.y_stride;
-      for_each_vector(0, args.columns,
-                      [&](Index at, auto lanes) { lanes.store(y + at, Function{}(lanes.load(x + at), p)); });
+      const auto body = [&](Index at, auto lanes) { lanes.store(y + at, Function{}(lanes.load(x + at), p)); };
+      if constexpr (std::is_invocable_v<Function, Quad, Parameters>) {
+        for_each_quad(args.columns, body);
+      } else {
+        for_each_vector(0, args.columns, body);
+      }
     }
   };
 }
@@ -103,19 +107,19 @@ void add_elementwise_kernels(KernelSet& set) {
       .floor = unary([](F32 x, P) { return floor(x); }),
       .ceil = unary([](F32 x, P) { return -floor(-x); }),
       .round = unary([](F32 x, P) { return round(x); }),
-      .exp = unary([](F32 x, P) { return exp(x); }),
+      .exp = unary([](const auto& x, P) { return exp(x); }),
       .log = unary([](F32 x, P) { return log(x); }),
-      .tanh = unary([](F32 x, P) { return tanh(x); }),
-      .erf = unary([](F32 x, P) { return erf(x); }),
-      .sigmoid = unary([](F32 x, P) { return sigmoid(x); }),
-      .silu = unary([](F32 x, P) { return gated(x, sigmoid(x)); }),
+      .tanh = unary([](const auto& x, P) { return tanh(x); }),
+      .erf = unary([](const auto& x, P) { return erf(x); }),
+      .sigmoid = unary([](const auto& x, P) { return sigmoid(x); }),
+      .silu = unary([](const auto& x, P) { return gated(x, sigmoid(x)); }),
       .hard_sigmoid = unary([](F32 x, P p) { return unit_clamp(mul_add(x, p.alpha, p.beta)); }),
       .hard_swish = unary([](F32 x, P) { return gated(x, unit_clamp(mul_add(x, splat(1 / 6.F), splat(0.5F)))); }),
       .leaky_relu = unary([](F32 x, P p) { return prelu_of(x, p.alpha); }),
       .elu = unary([](F32 x, P p) { return x < 0 ? p.alpha * expm1_of_negative(x) : x; }),
       .softplus = unary([](F32 x, P) { return softplus(x); }),
-      .gelu = unary([](F32 x, P) { return gelu(x); }),
-      .gelu_tanh = unary([](F32 x, P) { return gelu_tanh(x); }),
+      .gelu = unary([](const auto& x, P) { return gelu(x); }),
+      .gelu_tanh = unary([](const auto& x, P) { return gelu_tanh(x); }),
   };
 }
 
