@@ -1,5 +1,7 @@
 #include "runtime/plan.hpp"
 
+#include <functional>
+
 #include "backends/reference/backend.hpp"
 #include "backends/reference/kernels.hpp"
 #include "runtime/copies.hpp"
@@ -86,6 +88,30 @@ const Backend* backend_for(const ShapedGraph& shaped, NodeId id, const NodePlace
   return empty ? &reference : placement.backend;
 }
 
+/// A step may read past the nodes that only move its input. Drops those that nothing is left to read.
+void drop_unread(const Graph& graph, std::vector<Step>& steps, std::vector<NodeId>& copies) {
+  std::vector<Step*> step_at(graph.node_count());
+  for (Step& step : steps) step_at[std::ranges::max(step.nodes)] = &step;
+  std::vector<bool> read(graph.value_count());
+  for (const ValueId output : graph.outputs()) read[output] = true;
+  const auto is_read = [&](ValueId id) { return static_cast<bool>(read[id]); };
+  const auto is_needed = [&](const Step& step) { return std::ranges::any_of(step.writes, is_read, &Access::value); };
+  const auto is_copied = [&](NodeId id) { return std::ranges::any_of(graph.node(id).outputs, is_read); };
+  const auto mark = [&](ValueId id) {
+    if (id != kNoValue) read[id] = true;
+  };
+  auto copy = copies.rbegin();
+  for (NodeId id = graph.node_count() - 1; id >= 0; --id) {
+    if (step_at[id] != nullptr && is_needed(*step_at[id]))
+      std::ranges::for_each(step_at[id]->reads, mark, &Access::value);
+    if (copy == copies.rend() || *copy != id) continue;
+    if (is_copied(id)) std::ranges::for_each(graph.node(id).inputs, mark);
+    ++copy;
+  }
+  std::erase_if(steps, std::not_fn(is_needed));
+  std::erase_if(copies, std::not_fn(is_copied));
+}
+
 }  // namespace
 
 Plan make_plan(const Graph& graph, std::span<const NodePlacement> placements, std::span<const Box* const> inputs,
@@ -117,6 +143,7 @@ Plan make_plan(const Graph& graph, std::span<const NodePlacement> placements, st
 
   Plan plan;
   plan.steps = lowering.take_steps();
+  drop_unread(graph, plan.steps, copies);
   Storage storage(shaped);
   const std::vector<ValueId> output_roots = lower_copies(shaped, copies, storage, plan.steps);
   std::ranges::stable_sort(plan.steps, {}, [](const Step& step) { return std::ranges::max(step.nodes); });

@@ -59,7 +59,7 @@ TEST(Expansion, IsComputedInsideTheDepthwiseStep) {
   }
 }
 
-TEST(SpeltOutAttention, IsOneStepUnlessSomethingIsBroadcastOrNeededElsewhere) {
+TEST(SpeltOutAttention, IsOneStepUnlessItsWeightsAreNeededElsewhere) {
   for (const bool guarded : {false, true}) {
     Net net;
     const auto heads = [&](Index count, Index length, const Ints& permutation) {
@@ -82,7 +82,7 @@ TEST(SpeltOutAttention, IsOneStepUnlessSomethingIsBroadcastOrNeededElsewhere) {
     EXPECT_EQ(steps_of(net, {with_weights[0]}), "attention");
     EXPECT_TRUE(matches_reference(net, {with_weights[0]}));
     for (const std::vector<ValueId>& outputs : {with_weights, {attend(1)[0]}}) {
-      EXPECT_EQ(steps_of(net, outputs).find("attention"), std::string::npos);
+      EXPECT_EQ(steps_of(net, outputs).find("attention") == std::string::npos, outputs.size() == 2);
       EXPECT_TRUE(matches_reference(net, outputs));
     }
   }

@@ -48,7 +48,7 @@ class CpuBackend final : public Backend {
   void lower(Lowering& lowering, std::span<const NodeId> run) const override {
     const Context context{lowering, kernels_};
     for (const NodeId id : run) {
-      if (lowering.is_open(id)) lower_if_spelt_out_attention(context, id);
+      if (lowering.is_open(id)) lower_if_attention(context, id);
     }
     for (const NodeId id : run) {
       if (lowering.is_open(id)) table_.at(lowering.node(id).op.kind()).lower(context, id);

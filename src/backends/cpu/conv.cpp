@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "backends/cpu/dense.hpp"
 #include "backends/cpu/depthwise.hpp"
 #include "backends/cpu/product_step.hpp"
 #include "backends/cpu/winograd.hpp"
@@ -64,6 +65,7 @@ void lower_conv(const Context& context, NodeId id) {
     return lower_winograd(context, product, side, conv.clamp);
   if (lower_with_depthwise(context, product, conv.clamp)) return;
   flatten_if_pointwise(product);
+  if (product.pixels() <= kMostMatVecRows && lower_if_dense(context, product, conv.clamp)) return;
   lower_products(context, {std::move(product)}, {.clamp = conv.clamp});
 }
 

@@ -1,5 +1,6 @@
 #include "graph/ops/matmul.hpp"
 
+#include "backends/cpu/dense.hpp"
 #include "backends/cpu/product_step.hpp"
 
 namespace ulna::cpu {
@@ -38,7 +39,9 @@ void lower(const Context& context, NodeId id) {
     form.arrange_x.emplace(Shape{element_count(g.a_batch), g.m, g.k}, Ints{g.m * g.k, 1, g.m}, Ints{g.m * g.k, g.k, 1},
                            width_of(operands.dtype(0)));
   }
-  lower_products(context, {product_of(context, id, g, matmul.transpose_b && form.y_has_columns)}, form);
+  Product product = product_of(context, id, g, matmul.transpose_b && form.y_has_columns);
+  if (form.y_has_columns && !form.arrange_x && lower_if_dense(context, product, form.clamp)) return;
+  lower_products(context, {std::move(product)}, form);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 // the loop over time.
 #include "graph/ops/recurrent.hpp"
 
-#include "backends/cpu/panels.hpp"
+#include "backends/cpu/dense.hpp"
 
 namespace ulna::cpu {
 namespace {
@@ -21,7 +21,7 @@ Index reserve(Step& step, Index bytes) {
 class GateWeights {
  public:
   GateWeights(const Context& context, const Node& node, int input, Index first_gate, Index gates, Step& step)
-      : family_(context.kernels.gemm_float),
+      : kernels_(context.kernels),
         value_(node.inputs[input]),
         hidden_(context.type(node.inputs[2]).shape[2]),
         first_column_(first_gate * hidden_),
@@ -58,10 +58,21 @@ class GateWeights {
         (packed_ != nullptr ? packed_ : frame.shared_scratch() + packed_at_) + direction * layout_.matrix_bytes();
     const Index panels = layout_.panels();
     const auto run = [&](Index task, Index last, int) {
+      if (rows <= kMostMatVecRows) {
+        const MatVecArgs args{.x = x,
+                              .x_stride = product_.in_channels,
+                              .rows = rows,
+                              .depth = product_.in_channels,
+                              .weights = matrix,
+                              .bias = bias != nullptr ? bias + first_column_ : nullptr,
+                              .y = y + first_column_,
+                              .y_stride = y_stride_};
+        return multiply_few_rows(kernels_, layout_, args, task, last);
+      }
       constexpr Index kOneRun = 0;
       for (Index row = task / panels * kRows, panel = task % panels; task < last; ++task) {
         const Index column = first_column_ + layout_.first_column(panel);
-        family_.panel[layout_.vectors(panel) - 1](
+        kernels_.gemm_float.panel[layout_.vectors(panel) - 1](
             {.x = reinterpret_cast<const std::byte*>(x + row * product_.in_channels),
              .row_offsets = row_offsets_.data(),
              .rows = std::min(kRows, rows - row),
@@ -95,7 +106,7 @@ class GateWeights {
             .in_step = 1};
   }
 
-  const GemmFamily& family_;
+  const KernelSet& kernels_;
   ValueId value_;
   Index hidden_;
   Index first_column_;

@@ -7,6 +7,7 @@ namespace ulna::cpu::ULNA_SIMD {
 void add_all_kernels(KernelSet& set) {
   set.lanes = kLanes;
   add_arg_best_kernels(set);
+  add_attention_kernels(set);
   add_axis_kernels(set);
   add_blend_kernels(set);
   add_cast_kernels(set);
@@ -17,6 +18,7 @@ void add_all_kernels(KernelSet& set) {
   add_int_gemm_kernels(set);
   add_integer_kernels(set);
   add_logic_kernels(set);
+  add_matrix_vector_kernels(set);
   add_quantized_kernels(set);
   add_recurrent_kernels(set);
   add_winograd_kernels(set);

@@ -305,6 +305,11 @@ struct FourierArgs {
   Index columns;
 };
 
+// In attention.hpp and matrix_vector.hpp.
+struct AttentionArgs;
+struct MatVecArgs;
+struct NarrowPanelArgs;
+
 struct KernelSet {
   int lanes = 0;
 
@@ -383,6 +388,17 @@ struct KernelSet {
   void (*multiply_rows)(const RowProductArgs&) = nullptr;
 
   void (*fourier_pass)(const FourierArgs&) = nullptr;
+
+  /// For up to `block_queries` queries, and for a single one.
+  int block_queries = 0;
+  void (*attend_block)(const AttentionArgs&) = nullptr;
+  void (*attend_row)(const AttentionArgs&) = nullptr;
+
+  /// On the panels of `gemm_float`, and on narrow ones. The second refuses inputs that are not finite.
+  void (*matvec)(const MatVecArgs&) = nullptr;
+  bool (*matvec_narrow)(const MatVecArgs&) = nullptr;
+  /// Makes a panel for `gemm_float` of a narrow one.
+  void (*widen_panel)(const NarrowPanelArgs&) = nullptr;
 };
 
 }  // namespace ulna::cpu

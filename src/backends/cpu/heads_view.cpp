@@ -1,0 +1,187 @@
+#include "backends/cpu/heads_view.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "graph/ops/elementwise.hpp"
+#include "graph/ops/movement.hpp"
+
+namespace ulna::cpu {
+namespace {
+
+/// Where the elements of a dense tensor of `shape` lie in another.
+struct Placing {
+  Shape shape;
+  Ints strides;
+  Index offset = 0;
+};
+
+/// Without the axes of size 1, and with neighbours joined where they run on.
+Placing simplified(const Placing& placing) {
+  Placing result{{}, {}, placing.offset};
+  for (int i = 0; i < placing.shape.size(); ++i) {
+    if (placing.shape[i] == 1) continue;
+    if (!result.shape.empty() && result.strides.back() == placing.strides[i] * placing.shape[i]) {
+      result.shape.back() *= placing.shape[i];
+      result.strides.back() = placing.strides[i];
+    } else {
+      result.shape.push_back(placing.shape[i]);
+      result.strides.push_back(placing.strides[i]);
+    }
+  }
+  return result;
+}
+
+/// The view's elements in `other`. Absent unless each of its axes stays within one of the placing's.
+std::optional<HeadsView> moved(const HeadsView& view, const Placing& given, ValueId other) {
+  const Placing placing = simplified(given);
+  const Ints dense = strides_of(placing.shape);
+  HeadsView result{other, placing.offset, view.shape, view.strides};
+  Ints reach;
+  for (int i = 0; i < dense.size(); ++i) {
+    reach.push_back(view.offset / dense[i] % placing.shape[i]);
+    result.offset += reach[i] * placing.strides[i];
+  }
+  for (int axis = 0; axis < view.shape.size(); ++axis) {
+    const Index stride = view.strides[axis];
+    if (view.shape[axis] == 1 || stride == 0) continue;
+    int i = 0;
+    while (dense[i] > stride) ++i;
+    reach[i] += (view.shape[axis] - 1) * (stride / dense[i]);
+    if (stride % dense[i] != 0 || reach[i] >= placing.shape[i]) return std::nullopt;
+    result.strides[axis] = stride / dense[i] * placing.strides[i];
+  }
+  return result;
+}
+
+/// The same where each `group` of neighbouring heads turns out to be one.
+std::optional<HeadsView> moved_and_shared(HeadsView view, const Placing& placing, ValueId other, Index group) {
+  if (view.shape[1] % group != 0) return std::nullopt;
+  view.shape.push_back(group);
+  view.strides.push_back(view.strides[1]);
+  view.shape[1] /= group;
+  view.strides[1] *= group;
+  std::optional<HeadsView> result = moved(view, placing, other);
+  if (!result || result->strides.back() != 0) return std::nullopt;
+  result->shape.pop_back();
+  result->strides.pop_back();
+  return result;
+}
+
+/// Where a node's output lies in its first input, if the node only picks elements of that, in forward steps.
+std::optional<Placing> placing_of(const Context& context, NodeId id, ValueId output) {
+  const Node& node = context.node(id);
+  const Shape& x = context.type(node.inputs[0]).shape;
+  const Shape& y = context.type(output).shape;
+  if (node.op.traits().view) return Placing{y, strides_of(y)};
+  if (const auto* transpose = node.op.as<Transpose>())
+    return Placing{y, permute(strides_of(x), transpose->permutation)};
+  if (node.op.is<Expand>()) return Placing{y, broadcast_strides(x, y)};
+  Placing placing{y, strides_of(x)};
+  if (const auto* split = node.op.as<Split>()) {
+    const int axis = normalize_axis(split->axis, x.size());
+    for (std::size_t i = 0; node.outputs[i] != output; ++i)
+      placing.offset += context.type(node.outputs[i]).shape[axis] * placing.strides[axis];
+    return placing;
+  }
+  if (!node.op.is<Slice>()) return std::nullopt;
+  const Slice::Ranges ranges = Slice::ranges(context.operands(id));
+  if (ranges.steps != Ints::filled(x.size(), 1)) return std::nullopt;
+  placing.offset = dot(ranges.starts, placing.strides);
+  return placing;
+}
+
+/// Whether a node leaves every element in its place, so that it is the runtime's and in no step.
+bool moves_nothing(const Context& context, const Node& node) {
+  const TensorType& x = context.type(node.inputs[0]);
+  if (const auto* transpose = node.op.as<Transpose>()) return transpose->is_view_of(x.shape);
+  return node.op.traits().view || (node.op.is<Expand>() && x.size() == context.type(node.outputs[0]).size());
+}
+
+bool has_rows(const HeadsView& view) { return view.shape[3] == 1 || view.strides[3] == 1; }
+
+}  // namespace
+
+HeadsView HeadsView::of(const Context& context, ValueId value, const Ints& order) {
+  Shape shape = context.type(value).shape;
+  while (shape.size() < 4) shape.insert(0, 1);
+  return {value, 0, permute(shape, order), permute(strides_of(shape), order)};
+}
+
+std::optional<float> known_scalar(const Context& context, ValueId id) {
+  const void* data = context.lowering.shaped().data(id);
+  const TensorType& type = context.type(id);
+  return data != nullptr && type.is_float32() && type.size() == 1 ? std::optional(load_element<float>(data, 0))
+                                                                  : std::nullopt;
+}
+
+std::optional<ScalarFactor> scalar_factor(const Context& context, const Node& node) {
+  const auto* binary = node.op.as<Binary>();
+  if (binary == nullptr || !binary->clamp.is_unbounded()) return std::nullopt;
+  const bool multiplies = binary->kind == Binary::Kind::Mul;
+  if (!multiplies && binary->kind != Binary::Kind::Div) return std::nullopt;
+  const int side = multiplies && known_scalar(context, node.inputs[0]) ? 0 : 1;
+  const std::optional<float> scalar = known_scalar(context, node.inputs[side]);
+  if (!scalar || !std::isnormal(*scalar)) return std::nullopt;
+  return ScalarFactor{node.inputs[1 - side], multiplies ? *scalar : 1 / *scalar};
+}
+
+void trace_to_source(const Context& context, HeadsView& view, const Tracing& tracing, std::vector<NodeId>& nodes) {
+  const Graph& graph = context.graph();
+  HeadsView at = view;
+  float scale = 1;
+  std::vector<NodeId> passed;
+  for (bool is_alone = true;
+       graph.producer(at.value) != nullptr && context.lowering.shaped().data(at.value) == nullptr;) {
+    const NodeId id = graph.value(at.value).producer;
+    const Node& node = context.node(id);
+    const bool is_open = context.lowering.is_open(id);
+    is_alone &= graph.is_only_use(at.value) && node.outputs.size() == 1;
+    // The input of a node that is in another step may never be stored. Nor may that of a factor that is left open.
+    if (const auto factor = is_open && is_alone && tracing.scale ? scalar_factor(context, node) : std::nullopt) {
+      at.value = factor->of;
+      scale *= factor->factor;
+    } else {
+      if (node.input(0) == kNoValue || !context.type(node.inputs[0]).is_float32()) return;
+      if (!is_open && !node.op.is<Slice>() && !node.op.is<Split>() && !moves_nothing(context, node)) return;
+      const std::optional<Placing> placing = placing_of(context, id, at.value);
+      if (!placing) return;
+      std::optional<HeadsView> next = moved(at, *placing, node.inputs[0]);
+      if (!next && tracing.shares_heads && node.op.is<Expand>()) {
+        const Index group = context.type(at.value).size() / context.type(node.inputs[0]).size();
+        next = moved_and_shared(at, *placing, node.inputs[0], group);
+      }
+      if (!next) return;
+      at = *next;
+    }
+    if (is_open && is_alone) passed.push_back(id);
+    if (tracing.in_rows && !has_rows(at)) continue;
+    view = at;
+    nodes.insert(nodes.end(), passed.begin(), passed.end());
+    passed.clear();
+    if (tracing.scale != nullptr) *tracing.scale *= std::exchange(scale, 1);
+  }
+}
+
+void trace_to_target(const Context& context, HeadsView& view, std::vector<NodeId>& nodes) {
+  for (HeadsView at = view; context.graph().is_only_use(at.value);) {
+    const Use use = context.graph().value(at.value).uses[0];
+    const Node& node = context.node(use.node);
+    if (use.input != 0 || !context.type(node.outputs[0]).is_float32()) return;
+    if (moves_nothing(context, node)) {
+      at.value = node.outputs[0];
+      continue;
+    }
+    const auto* transpose = node.op.as<Transpose>();
+    if (transpose == nullptr || !context.lowering.is_open(use.node)) return;
+    const Ints strides = strides_of(context.type(node.outputs[0]).shape);
+    const std::optional<HeadsView> next =
+        moved(at, {context.type(at.value).shape, permute(strides, inverse_permutation(transpose->permutation))},
+              node.outputs[0]);
+    if (!next || !has_rows(*next)) return;
+    view = at = *next;
+    nodes.push_back(use.node);
+  }
+}
+
+}  // namespace ulna::cpu
