@@ -40,12 +40,7 @@ const std::int16_t* squash_table(const Context& context, bool is_sigmoid, int in
   const auto make = [&] {
     Buffer buffer(2 * kHalf * sizeof(std::int16_t));
     std::int16_t* table = buffer.as<std::int16_t>() + kHalf;
-    context.lowering.team().run_ranges(kHalf + 1, 1024, [&](Index i, Index last, int) {
-      for (; i < last; ++i) {
-        table[-i] = static_cast<std::int16_t>(is_sigmoid ? kFixed16.sigmoid(-i, integer_bits)
-                                                         : kFixed16.tanh(-i, integer_bits));
-      }
-    });
+    reference::tflite::FixedPoint::tabulate(is_sigmoid, integer_bits, table);
     for (Index x = 1; x < kHalf; ++x) table[x] = static_cast<std::int16_t>((is_sigmoid ? INT16_MAX : 0) - table[-x]);
     return buffer;
   };

@@ -13,7 +13,7 @@ constexpr Index kLargest32 = 0x7fffffff;
 int bit_width(Index x) { return std::bit_width(static_cast<std::uint64_t>(x)); }
 
 /// A real number below 1, in 32 bits.
-Index fraction(double value) { return std::llround(std::ldexp(value, 31)); }
+Index fraction(double value) { return std::llround(value * 0x1p31); }
 
 Index half_sum(Index a, Index b) { return rounding_shift(a + b, 1); }
 
@@ -42,7 +42,7 @@ Index FixedPoint::scaled(Index x, int exponent) const {
 
 /// A 16-bit constant is the 32-bit one, rounded again.
 Index FixedPoint::constant(double value, int integer_bits) const {
-  return rounding_shift(fraction(std::ldexp(value, -integer_bits)), 32 - bits_);
+  return rounding_shift(fraction(value / (1 << integer_bits)), 32 - bits_);
 }
 
 /// From -1/4 to 0: a Taylor series of degree 4 around -1/8.
@@ -58,16 +58,18 @@ Index FixedPoint::exp_near_zero(Index x) const {
 
 /// -x is a fraction of a quarter and some whole quarters, whose bits each bring a constant factor.
 Index FixedPoint::exp(Index x, int integer_bits) const {
-  static const std::array kFactors = {std::exp(-0.25), std::exp(-0.5), std::exp(-1.0), std::exp(-2.0),
-                                      std::exp(-4.0),  std::exp(-8.0), std::exp(-16.0)};
+  static const std::array kFactors = {fraction(std::exp(-0.25)), fraction(std::exp(-0.5)), fraction(std::exp(-1.0)),
+                                      fraction(std::exp(-2.0)),  fraction(std::exp(-4.0)), fraction(std::exp(-8.0)),
+                                      fraction(std::exp(-16.0))};
   if (x == 0) return one();
   const int quarter_bit = bits_ - 3 - integer_bits;
   const Index quarter = Index{1} << quarter_bit;
   const Index rest = (x & (quarter - 1)) - quarter;
   Index quarters = (rest - x) >> quarter_bit;
   Index result = exp_near_zero(scaled(rest, integer_bits));
-  for (const double factor : kFactors) {
-    if ((quarters & 1) != 0) result = times(result, constant(factor));
+  for (const Index factor : kFactors) {
+    if (quarters == 0) break;
+    if ((quarters & 1) != 0) result = times(result, rounding_shift(factor, 32 - bits_));
     quarters >>= 1;
   }
   return quarters == 0 ? result : 0;
@@ -93,6 +95,22 @@ Index FixedPoint::tanh(Index x, int integer_bits) const {
   if (x == 0) return 0;
   const Index magnitude = scaled(twice_the_reciprocal(exp(-std::abs(x), integer_bits + 1)) - constant(1, 2), 2);
   return x > 0 ? magnitude : -magnitude;
+}
+
+/// Inlining turns the constants into numbers. Both functions see x only through an exponential, which soon changes
+/// more slowly than x does.
+[[gnu::flatten]] void FixedPoint::tabulate(bool is_sigmoid, int integer_bits, std::int16_t* table) {
+  Index previous = -1;
+  for (Index x = 0; x >= INT16_MIN; --x) {
+    const Index exponential = x == 0 ? -1 : kFixed16.exp(x, is_sigmoid ? integer_bits : integer_bits + 1);
+    if (x != 0 && exponential == previous) {
+      table[x] = table[x + 1];
+      continue;
+    }
+    table[x] =
+        static_cast<std::int16_t>(is_sigmoid ? kFixed16.sigmoid(x, integer_bits) : kFixed16.tanh(x, integer_bits));
+    previous = exponential;
+  }
 }
 
 Multiplier Multiplier::of(double factor) {

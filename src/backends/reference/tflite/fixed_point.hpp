@@ -33,6 +33,8 @@ class FixedPoint {
   Index reciprocal_of_one_plus(Index x) const;
   Index sigmoid(Index x, int integer_bits) const;
   Index tanh(Index x, int integer_bits) const;
+  /// Sets `table[-i]` to the 16-bit sigmoid or tanh of -i, for i from 0 to 2^15, at a fraction of the calls' cost.
+  static void tabulate(bool is_sigmoid, int integer_bits, std::int16_t* table);
 
  private:
   Index one() const { return (Index{1} << (bits_ - 1)) - 1; }
