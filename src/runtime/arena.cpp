@@ -13,6 +13,8 @@ namespace {
 /// to look at, and so keeps planning at O(n log n).
 constexpr std::size_t kMostNeighbours = 128;
 
+constexpr int kMostAttempts = 16;
+
 struct Overlaps {
   std::vector<std::vector<int>> neighbours;
   std::vector<bool> exclusive;
@@ -41,35 +43,69 @@ Overlaps find_overlaps(std::span<const ArenaBlock> blocks) {
   return overlaps;
 }
 
-}  // namespace
+Index room_of(const ArenaBlock& block) { return round_up(block.bytes, kAlignment); }
 
-Index lay_out_arena(std::span<ArenaBlock> blocks) {
-  const Overlaps overlaps = find_overlaps(blocks);
-  const auto room = [&](int i) { return round_up(blocks[i].bytes, kAlignment); };
-  std::vector<bool> placed(blocks.size());
+/// Puts the blocks of `order` each into the lowest gap among its neighbours, and returns where the highest ends.
+Index place(std::span<const ArenaBlock> blocks, const Overlaps& overlaps, std::span<const int> order,
+            std::vector<Index>& offsets) {
+  offsets.assign(blocks.size(), -1);
   std::vector<std::pair<Index, Index>> taken;
   Index size = 0;
-  // The largest go first, each into the lowest gap among its neighbours.
-  for (const int i : sorted_indices(blocks.size(), [&](int a, int b) { return blocks[a].bytes > blocks[b].bytes; })) {
-    if (overlaps.exclusive[i]) continue;
+  for (const int i : order) {
     taken.clear();
     for (const int other : overlaps.neighbours[i]) {
-      if (placed[other]) taken.emplace_back(blocks[other].offset, blocks[other].offset + room(other));
+      if (offsets[other] >= 0) taken.emplace_back(offsets[other], offsets[other] + room_of(blocks[other]));
     }
     std::sort(taken.begin(), taken.end());
     Index offset = 0;
     for (const auto& [start, end] : taken) {
-      if (offset + room(i) <= start) break;
+      if (offset + room_of(blocks[i]) <= start) break;
       offset = std::max(offset, end);
     }
-    blocks[i].offset = offset;
-    placed[i] = true;
-    size = std::max(size, checked_add(offset, room(i)));
+    offsets[i] = offset;
+    size = std::max(size, checked_add(offset, room_of(blocks[i])));
+  }
+  return size;
+}
+
+}  // namespace
+
+Index most_live_bytes(std::span<const ArenaBlock> blocks, Index unit) {
+  std::vector<std::pair<Index, Index>> changes;
+  changes.reserve(2 * blocks.size());
+  for (const ArenaBlock& block : blocks) {
+    changes.emplace_back(block.first, round_up(block.bytes, unit));
+    changes.emplace_back(block.last + 1, -round_up(block.bytes, unit));
+  }
+  std::sort(changes.begin(), changes.end());
+  Index live = 0;
+  Index most = 0;
+  for (const auto& [time, change] : changes) most = std::max(most, live = checked_add(live, change));
+  return most;
+}
+
+Index lay_out_arena(std::span<ArenaBlock> blocks) {
+  const Overlaps overlaps = find_overlaps(blocks);
+  const Index least = most_live_bytes(blocks, kAlignment);
+  const Index enough = checked_add(least, least / 32);
+  // The largest go first. That is mostly enough. If not, the blocks that stick out go first in the next attempt.
+  std::vector<int> order =
+      sorted_indices(blocks.size(), [&](int a, int b) { return blocks[a].bytes > blocks[b].bytes; });
+  const int attempts = std::erase_if(order, [&](int i) { return overlaps.exclusive[i]; }) > 0 ? 1 : kMostAttempts;
+  std::vector<Index> offsets;
+  Index size = 0;
+  for (int attempt = 0; attempt < attempts && (attempt == 0 || size > enough); ++attempt) {
+    const Index reached = place(blocks, overlaps, order, offsets);
+    if (attempt == 0 || reached < size) {
+      size = reached;
+      for (const int i : order) blocks[i].offset = offsets[i];
+    }
+    std::ranges::stable_partition(order, [&](int i) { return offsets[i] + room_of(blocks[i]) > enough; });
   }
   for (int i = 0; i < std::ssize(blocks); ++i) {
     if (!overlaps.exclusive[i]) continue;
     blocks[i].offset = size;
-    size = checked_add(size, room(i));
+    size = checked_add(size, room_of(blocks[i]));
   }
   return size;
 }

@@ -14,6 +14,9 @@ struct ArenaBlock {
   Index offset = 0;
 };
 
+/// The largest sum of blocks that live at the same time, each rounded up to a multiple of `unit`.
+Index most_live_bytes(std::span<const ArenaBlock> blocks, Index unit = 1);
+
 /// Sets aligned offsets, so that blocks which live at the same time do not overlap, and returns the arena's size.
 Index lay_out_arena(std::span<ArenaBlock> blocks);
 

@@ -31,6 +31,7 @@ class MemoryPlanner {
     }
     assign_blocks();
     plan_.arena_bytes = lay_out_arena(blocks_);
+    plan_.live_bytes = most_live_bytes(blocks_);
     locate();
   }
 

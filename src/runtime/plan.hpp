@@ -27,6 +27,8 @@ struct Plan {
   /// Values that were computed while specialising, and that steps read.
   std::vector<Tensor> constants;
   Index arena_bytes = 0;
+  /// The most that is needed of the arena at one time, and so the least that it could be.
+  Index live_bytes = 0;
   Index shared_scratch = 0;
   Index thread_scratch = 0;
 };

@@ -24,4 +24,9 @@ std::shared_ptr<const PlanCache::Entry> PlanCache::get(const Key& key, FunctionR
   return entry;
 }
 
+std::vector<std::shared_ptr<const PlanCache::Entry>> PlanCache::entries() const {
+  const std::scoped_lock lock(mutex_);
+  return entries_;
+}
+
 }  // namespace ulna

@@ -20,9 +20,10 @@ class PlanCache {
   };
 
   std::shared_ptr<const Entry> get(const Key& key, FunctionRef<Plan()> make);
+  std::vector<std::shared_ptr<const Entry>> entries() const;
 
  private:
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   /// The most recent first.
   std::vector<std::shared_ptr<const Entry>> entries_;
 };
