@@ -55,4 +55,8 @@ target_compile_features(ulna PUBLIC cxx_std_20)
 target_link_libraries(ulna PRIVATE fmt::fmt Threads::Threads)
 set_target_properties(ulna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+# The cache of packed weights tells builds apart by this.
+target_link_options(ulna-core INTERFACE LINKER:--build-id)
+target_link_options(ulna PRIVATE LINKER:--build-id)
+
 add_subdirectory(cli)

@@ -98,6 +98,9 @@ struct Options {
   bool optimize = true;
   /// Where random operators start, in every new or reset Runner.
   std::uint64_t seed = 0;
+  /// A folder in which packed weights are kept, and mapped from the next time. It is safe to share and to delete, but
+  /// whoever can write to it can change results. Empty means none.
+  std::filesystem::path cache = {};
 };
 
 /// A node of a compiled graph, and where it runs.
@@ -121,6 +124,8 @@ class ULNA_API Program {
   /// The nodes that backends run. Views, copies, shape arithmetic and control flow are the runtime's, and not listed.
   std::vector<NodeInfo> nodes() const;
   int threads() const;
+  /// Why weights could not be written to Options::cache, or empty. They are packed in the first run that needs them.
+  std::string cache_problem() const;
 
   const Impl& impl() const { return *impl_; }
 

@@ -22,7 +22,7 @@ static_assert(sizeof(Header) == kAlignment);
 
 std::string WeightCache::path_of(const Digest& name) const { return folder_ + "/" + to_string(name); }
 
-SharedBytes WeightCache::find(const Digest& name, Index size, const Team& team) {
+SharedBytes WeightCache::find(const Digest& name, Index size, const Team& team) const {
   if (folder_.empty()) return {};
   const std::string path = path_of(name);
   if (std::error_code error; !std::filesystem::exists(path, error)) return {};
@@ -36,14 +36,12 @@ SharedBytes WeightCache::find(const Digest& name, Index size, const Team& team) 
   const std::span<const std::byte> weights = file.bytes.subspan(sizeof(Header));
   const Header wanted{.edition = edition_, .name = name, .contents = digest_of(weights, team)};
   if (std::memcmp(file.bytes.data(), &wanted, sizeof(Header)) != 0) return {};
-  const std::scoped_lock lock(mutex_);
-  use_.read_bytes += size;
   return {weights, std::move(file.owner)};
 }
 
 void WeightCache::keep(const Digest& name, std::span<const std::byte> bytes, const Team& team) {
   const std::scoped_lock lock(mutex_);
-  if (!use_.problem.empty()) return;
+  if (!problem_.empty()) return;
   try {
     std::error_code error;
     std::filesystem::create_directories(folder_, error);
@@ -51,15 +49,14 @@ void WeightCache::keep(const Digest& name, std::span<const std::byte> bytes, con
     // There is no need to wait for the disk: a file that a power cut spoils fails its digest.
     const Header header{.edition = edition_, .name = name, .contents = digest_of(bytes, team)};
     os::write_file(path_of(name), {std::as_bytes(std::span(&header, 1)), bytes});
-    use_.written_bytes += std::ssize(bytes);
   } catch (const Error& error) {
-    use_.problem = error.what();
+    problem_ = error.what();
   }
 }
 
-WeightCache::Use WeightCache::use() const {
+std::string WeightCache::problem() const {
   const std::scoped_lock lock(mutex_);
-  return use_;
+  return problem_;
 }
 
 }  // namespace ulna

@@ -12,23 +12,17 @@ namespace ulna {
 /// processes may share them. Nothing that goes wrong with them is an error: the weights are then packed afresh.
 class WeightCache {
  public:
-  struct Use {
-    Index read_bytes = 0;
-    Index written_bytes = 0;
-    /// Why nothing more is written. Empty if all is well.
-    std::string problem;
-  };
-
   /// `edition` stands for all that the contents depend on. Files of another edition are replaced.
   WeightCache(std::string folder, const Digest& edition) : folder_(std::move(folder)), edition_(edition) {}
   /// One that neither reads nor writes.
-  explicit WeightCache(std::string problem) : use_{.problem = std::move(problem)} {}
+  explicit WeightCache(std::string problem) : problem_(std::move(problem)) {}
 
   /// Aligned to kAlignment. It has no owner if the file is missing, stale or damaged.
-  SharedBytes find(const Digest& name, Index size, const Team& team);
+  SharedBytes find(const Digest& name, Index size, const Team& team) const;
   void keep(const Digest& name, std::span<const std::byte> bytes, const Team& team);
 
-  Use use() const;
+  /// Why nothing more is written. Empty if all is well.
+  std::string problem() const;
 
  private:
   std::string path_of(const Digest& name) const;
@@ -36,7 +30,7 @@ class WeightCache {
   std::string folder_;
   Digest edition_ = {};
   mutable std::mutex mutex_;
-  Use use_;
+  std::string problem_;
 };
 
 }  // namespace ulna

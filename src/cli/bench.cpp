@@ -84,6 +84,7 @@ void bench(const Arguments& arguments) {
     if (device.backend == "cpu") report.isa = device.isa;
   }
   note_fallbacks(program, notes);
+  note_cache_problem(program, notes);
   notes.print();
   if (arguments.json) {
     fmt::print("{}\n", to_json(report));

@@ -22,7 +22,6 @@ struct Arguments {
   std::string model;
   Options options;
   std::string precision = "fp32";
-  std::optional<std::string> cache;
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> inputs;
   Normalization normalization;

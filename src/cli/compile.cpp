@@ -6,7 +6,6 @@ namespace ulna::cli {
 
 Program compile_as_asked(const Model& model, const Arguments& arguments, Notes& notes) {
   require(arguments.precision == "fp32", "no backend computes in {} yet. Use --precision fp32", arguments.precision);
-  if (arguments.cache) notes.add("--cache has no effect, since no backend stores anything yet");
   return compile(model, arguments.options);
 }
 
@@ -23,6 +22,12 @@ std::string describe_placement(const std::vector<NodeInfo>& nodes) {
         fmt::format("{}{} on {}", text.empty() ? "" : ", ", counted(static_cast<std::size_t>(count), "node"), backend);
   }
   return text.empty() ? "no nodes" : text;
+}
+
+void note_cache_problem(const Program& program, Notes& notes) {
+  if (const std::string problem = program.cache_problem(); !problem.empty()) {
+    notes.add("--cache keeps nothing more: " + problem);
+  }
 }
 
 void note_fallbacks(const Program& program, Notes& notes) {

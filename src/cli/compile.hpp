@@ -18,4 +18,7 @@ std::string describe_placement(const std::vector<NodeInfo>& nodes);
 /// Adds one note, with the reasons, if any node is a fallback.
 void note_fallbacks(const Program& program, Notes& notes);
 
+/// For after the first run.
+void note_cache_problem(const Program& program, Notes& notes);
+
 }  // namespace ulna::cli

@@ -130,7 +130,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
               arguments.precision = word;
               return word == "fp32" || word == "fp16" || word == "bf16";
             });
-  add_text(command, "--cache", "DIR", "Where backends keep what is slow to make (none does so far)", arguments.cache);
+  add_text(command, "--cache", "DIR", "Keeps packed weights there, for a quicker start", options.cache);
   add_text(command, "--entry", "NAME", "The graph to call, such as a TFLite signature", options.entry);
   add_list(command, "--output", "NAME", "Any tensor of the file, in place of the model's outputs; may be repeated",
            options.outputs);

@@ -18,6 +18,7 @@ void run(const Arguments& arguments) {
   const std::vector<Tensor> inputs = read_inputs(arguments, model, program, notes);
   require_all_inputs(inputs, program);
   const std::vector<Tensor> outputs = Runner(program).run(inputs);
+  note_cache_problem(program, notes);
 
   std::string report;
   if (arguments.labels || arguments.top) {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/bytes.hpp"
 #include "graph/graph.hpp"
 
 namespace ulna {
@@ -43,6 +44,8 @@ struct ModelData {
   std::map<Index, Symbol> symbols;
   std::vector<Variable> variables;
   std::map<std::string, std::string> metadata;
+  /// All that it was read from: the file, then its external data.
+  std::vector<SharedBytes> files;
 
   Index add_symbol(Symbol symbol) { return symbols.emplace(unknown_dim(), std::move(symbol)).first->first; }
 };

@@ -1,8 +1,10 @@
+#include "backends/weight_cache.hpp"
 #include "core/os/processor.hpp"
 #include "graph/ops/control.hpp"
 #include "passes/optimize.hpp"
 #include "runtime/api.hpp"
 #include "runtime/backends.hpp"
+#include "runtime/weight_sources.hpp"
 
 namespace ulna {
 namespace {
@@ -97,6 +99,7 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
 
   program->schedule = make_schedule(std::make_shared<const Graph>(std::move(graph)), program->context);
   refuse(obstacles);
+  prepare_weight_store(model, options, *program);
   return program;
 }
 
@@ -131,6 +134,11 @@ const std::vector<TensorInfo>& Program::inputs() const { return impl_->inputs; }
 const std::vector<TensorInfo>& Program::outputs() const { return impl_->outputs; }
 
 int Program::threads() const { return impl_->pool->size(); }
+
+std::string Program::cache_problem() const {
+  const WeightCache* cache = impl_->weights.cache();
+  return cache != nullptr ? cache->problem() : "";
+}
 
 std::vector<NodeInfo> Program::nodes() const {
   std::vector<NodeInfo> infos;

@@ -145,11 +145,6 @@ def test_running_out_of_memory_is_a_message(ulna, save):
     assert "memory" in ulna(*words, status=1, preexec_fn=limit_memory).stderr.rsplit(": ", 1)[1]
 
 
-def test_cache_is_accepted_with_a_note(ulna, save, tmp_path):
-    done = ulna("run", save("m", dense()), "-i", save("x.npy", X), "--cache", tmp_path / "cache")
-    assert "no backend stores anything" in done.stderr
-
-
 def test_a_fallback_is_visible(ulna, save):
     path, x = save("m", float64_product()), save("x.npy", np.eye(2))
     for words in (["run"], ["bench", "--seconds", 0]):

@@ -79,6 +79,8 @@ ModelData import(const SharedBytes& file, const std::string& path) {
   for (const auto& [name, named] : scope.names()) {
     if (named.value.type().is_tensor()) entry.tensors.emplace(name, named.value.id());
   }
+  model.files = {file};
+  for (const auto& [name, external] : state.tensors.external_files()) model.files.push_back(external);
   return model;
 }
 

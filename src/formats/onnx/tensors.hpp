@@ -19,6 +19,8 @@ class TensorReader {
 
   /// Decodes a tensor once, however often a function that holds it is called.
   Tensor read(const TensorProto& proto);
+  /// Those that have been read from so far, by name.
+  const std::map<std::string_view, SharedBytes>& external_files() const { return external_files_; }
 
  private:
   Tensor read_dense(const TensorProto& proto);

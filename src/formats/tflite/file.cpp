@@ -9,16 +9,9 @@ std::span<const std::byte> bytes_of(const flatbuffers::Vector<std::uint8_t>* lis
   return list != nullptr ? std::as_bytes(std::span(list->data(), list->size())) : std::span<const std::byte>();
 }
 
-/// FlatBuffers reads numbers where they lie, so a caller's misaligned bytes are copied.
-SharedBytes aligned(const SharedBytes& file) {
-  if (is_aligned(file.bytes.data(), DType::Int64)) return file;
-  auto copy = std::make_shared<const std::vector<std::byte>>(file.bytes.begin(), file.bytes.end());
-  return {*copy, copy};
-}
-
 }  // namespace
 
-File::File(const SharedBytes& bytes, ModelData& model) : bytes_(aligned(bytes)), model_(model) {
+File::File(const SharedBytes& bytes, ModelData& model) : bytes_(bytes), model_(model) {
   // A file may be larger than a FlatBuffer can be: weights then follow it.
   const std::size_t size = std::min<std::size_t>(bytes_.bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   flatbuffers::Verifier::Options options;

@@ -123,6 +123,7 @@ bool looks_like(std::span<const std::byte> bytes) {
 ModelData import(const SharedBytes& bytes) {
   ModelData model;
   model.format = "tflite";
+  model.files = {bytes};
   File file(bytes, model);
   import_entries(file, model);
   import_metadata(file, model);
