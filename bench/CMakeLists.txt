@@ -1,4 +1,4 @@
-add_executable(ulna-bench-worker worker.cpp)
+add_executable(ulna-bench-worker worker.cpp facts.cpp peak.cpp)
 target_link_libraries(ulna-bench-worker PRIVATE ulna-core)
 ulna_warnings(ulna-bench-worker)
 

@@ -41,7 +41,9 @@ def create(architecture: str, rng: np.random.Generator) -> tuple[Any, dict[str, 
 
 def imitate_training(model: Any, rng: np.random.Generator, side: int = SIDE) -> None:
     # A fresh model's biases and scales are all 0 or 1, and exporters drop or merge those.
-    for parameter in model.parameters():
+    for name, parameter in model.named_parameters():
+        if name.endswith("layer_scale"):
+            parameter.fill_(0.2)  # It starts at 1e-6, which would hide every block from the check.
         if parameter.ndim == 1:
             parameter += 0.02 * torch.randn_like(parameter)
     # Measured statistics keep the activations alive. Offsets of 0 would make a deep network amplify rounding.

@@ -11,14 +11,41 @@ import tensorflow as tf
 from ulna_bench.pictures import SIDE, random_pictures
 
 
+def unet() -> Any:
+    """Four levels down and up, from 16 channels, with transposed convolutions and 8 classes."""
+    layers = keras.layers
+
+    def block(x: Any, channels: int) -> Any:
+        for _ in range(2):
+            x = layers.ReLU()(layers.BatchNormalization()(layers.Conv2D(channels, 3, padding="same")(x)))
+        return x
+
+    x = picture = keras.Input((SIDE, SIDE, 3))
+    skips = []
+    for channels in (16, 32, 64, 128):
+        skips.append(block(x, channels))
+        x = layers.MaxPooling2D()(skips[-1])
+    x = block(x, 256)
+    for skip in reversed(skips):
+        channels = skip.shape[-1]
+        x = block(layers.Concatenate()([skip, layers.Conv2DTranspose(channels, 2, strides=2)(x)]), channels)
+    return keras.Model(picture, layers.Conv2D(8, 1)(x))
+
+
 def create(architecture: str) -> Any:
     """The model ends in logits: an int8 softmax over 1000 random classes is all zeros, and would check nothing."""
     options = {"weights": None, "input_shape": (SIDE, SIDE, 3), "classifier_activation": None}
     if architecture == "mobilenet_v3_large":
         return keras.applications.MobileNetV3Large(include_preprocessing=False, **options)
-    return {"mobilenet_v2": keras.applications.MobileNetV2, "resnet50": keras.applications.ResNet50}[architecture](
-        **options
-    )
+    if architecture == "unet":
+        return unet()
+    names = {
+        "mobilenet_v2": "MobileNetV2",
+        "resnet50": "ResNet50",
+        "efficientnet_b0": "EfficientNetB0",
+        "inception_v3": "InceptionV3",
+    }
+    return getattr(keras.applications, names[architecture])(**options)
 
 
 def imitate_training(model: Any, rng: np.random.Generator) -> None:

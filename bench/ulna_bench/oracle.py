@@ -9,6 +9,7 @@ They are kept as a case folder: input_N.npy, output_N.npy, and case.json with a 
 """
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ulna_bench.peers import Arrays, open_litert, open_onnxruntime
+from ulna_bench.peers import Arrays, Settings, open_litert, open_onnxruntime
 from ulna_bench.suite import Case, numbered
 
 
@@ -62,17 +63,55 @@ def tolerance(want: NDArray[Any], others: Arrays) -> dict[str, float]:
     return {"atol": max(2 * spread, float(want.dtype.kind != "b" and want.dtype.itemsize <= 2)), "rtol": 0}
 
 
+def nudged(model: Path, copies: int) -> Iterator[bytes]:
+    """Copies of the model with the last bit of its float weights changed at random, if it quantises as it runs.
+
+    There a rounding error now and then moves a value by a whole step, and each later layer amplifies that. The peer's
+    plain and fast kernels may round alike and show none of this, and one copy may be lucky.
+    """
+    if b"DynamicQuantizeLinear" not in model.read_bytes():
+        return
+    import onnx
+
+    proto = onnx.load(model)
+    floats = [tensor for tensor in proto.graph.initializer if tensor.data_type == tensor.FLOAT and tensor.dims]
+    originals = [onnx.numpy_helper.to_array(tensor) for tensor in floats]
+    rng = np.random.default_rng(0)
+    for _ in range(copies):
+        for tensor, values in zip(floats, originals, strict=True):
+            towards = rng.choice(np.array([-np.inf, np.inf], np.float32), values.shape)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.nextafter(values, towards), tensor.name))
+        yield proto.SerializeToString()
+
+
 def write_expected(case: Case, folder: Path) -> None:
     inputs = [np.load(path) for path in case.inputs]
+    settings = Settings(tokens=case.tokens)
     if case.model.suffix == ".tflite":
         kernel_sets = ("BUILTIN_REF", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "AUTO")
-        results = [open_litert(case.model, 1, inputs, kernels).results() for kernels in kernel_sets]
+        results = [open_litert(case.model, inputs, settings, kernels).results() for kernels in kernel_sets]
     else:
-        results = [open_onnxruntime(case.model, 1, inputs, fast, exact=True).results() for fast in (False, True)]
+        results = [open_onnxruntime(case.model, inputs, settings, fast, exact=True).results() for fast in (False, True)]
+        # A short input may meet no rounding boundary in a few copies. A long one meets many in each.
+        for copy in nudged(case.model, 8 if inputs and inputs[0].size < 1000 else 1):
+            results.append(open_onnxruntime(copy, inputs, settings, exact=True).results())
     for index, output in enumerate(results[0]):
         np.save(folder / f"output_{index}.npy", output)
     tolerances = [tolerance(want, others) for want, *others in zip(*results, strict=True)]
     (folder / "case.json").write_text(json.dumps({"tolerance": tolerances}) + "\n")
+
+
+def relative_error(folder: Path, expected: Path) -> float | None:
+    """The largest difference in any output, as a share of that output's largest magnitude."""
+    outputs, wanted = load_all(folder, "output"), load_all(expected, "output")
+    if [output.shape for output in outputs] != [output.shape for output in wanted]:
+        return None
+    errors = [
+        np.abs(got.astype(np.float64) - want).max() / np.abs(want.astype(np.float64)).max()
+        for got, want in zip(outputs, wanted, strict=True)
+        if want.any()
+    ]
+    return float(np.max(errors)) if errors and np.isfinite(errors).all() else None
 
 
 def mismatch(folder: Path, expected: Path) -> str | None:

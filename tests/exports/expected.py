@@ -3,44 +3,26 @@
 import json
 
 import numpy as np
-import onnx
 
-from ulna_bench.oracle import load_all, tolerance
-from ulna_bench.peers import onnxruntime_session, open_litert
+from ulna_bench.oracle import load_all, nudged, tolerance
+from ulna_bench.peers import Settings, onnxruntime_session, open_litert
 
 NUDGED_COPIES = 8
-
-
-def nudged(model):
-    """Copies of the model with the last bit of its float weights changed at random, if it quantises as it runs.
-
-    There a rounding error now and then moves a value by a whole step, and each later layer amplifies that. The peer's
-    plain and fast kernels may round alike and show none of this, and one copy may be lucky.
-    """
-    proto = onnx.load(model)
-    if all(node.op_type != "DynamicQuantizeLinear" for node in proto.graph.node):
-        return
-    floats = [tensor for tensor in proto.graph.initializer if tensor.data_type == tensor.FLOAT and tensor.dims]
-    originals = [onnx.numpy_helper.to_array(tensor) for tensor in floats]
-    rng = np.random.default_rng(0)
-    for _ in range(NUDGED_COPIES):
-        for tensor, values in zip(floats, originals, strict=True):
-            towards = rng.choice(np.float32([-np.inf, np.inf]), values.shape)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(np.nextafter(values, towards), tensor.name))
-        yield proto.SerializeToString()
 
 
 def peers(model):
     """Functions from inputs to outputs. The first is the one to believe."""
     if model.suffix == ".tflite":
         kernel_sets = ("BUILTIN_REF", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "AUTO")
-        return [lambda inputs, k=kernels: open_litert(model, 1, inputs, k).results() for kernels in kernel_sets]
+        return [
+            lambda inputs, k=kernels: open_litert(model, inputs, Settings(), k).results() for kernels in kernel_sets
+        ]
 
     def run(session, inputs):
         return session.run(None, {slot.name: x for slot, x in zip(session.get_inputs(), inputs, strict=True)})
 
     sessions = [onnxruntime_session(model, 1, optimize, exact=True) for optimize in (False, True)]
-    sessions += [onnxruntime_session(copy, 1, False, exact=True) for copy in nudged(model)]
+    sessions += [onnxruntime_session(copy, 1, False, exact=True) for copy in nudged(model, NUDGED_COPIES)]
     return [lambda inputs, s=session: run(s, inputs) for session in sessions]
 
 
