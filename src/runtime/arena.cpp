@@ -13,7 +13,7 @@ namespace {
 /// to look at, and so keeps planning at O(n log n).
 constexpr std::size_t kMostNeighbours = 128;
 
-constexpr int kMostAttempts = 16;
+constexpr int kMostAttempts = 48;
 
 struct Overlaps {
   std::vector<std::vector<int>> neighbours;
@@ -87,20 +87,29 @@ Index most_live_bytes(std::span<const ArenaBlock> blocks, Index unit) {
 Index lay_out_arena(std::span<ArenaBlock> blocks) {
   const Overlaps overlaps = find_overlaps(blocks);
   const Index least = most_live_bytes(blocks, kAlignment);
-  const Index enough = checked_add(least, least / 32);
-  // The largest go first. That is mostly enough. If not, the blocks that stick out go first in the next attempt.
-  std::vector<int> order =
-      sorted_indices(blocks.size(), [&](int a, int b) { return blocks[a].bytes > blocks[b].bytes; });
-  const int attempts = std::erase_if(order, [&](int i) { return overlaps.exclusive[i]; }) > 0 ? 1 : kMostAttempts;
+  const Index enough = checked_add(least, least / 16);
+  const bool is_crowded = std::ranges::count(overlaps.exclusive, true) > 0;
+  std::vector<int> order;
   std::vector<Index> offsets;
   Index size = 0;
-  for (int attempt = 0; attempt < attempts && (attempt == 0 || size > enough); ++attempt) {
-    const Index reached = place(blocks, overlaps, order, offsets);
-    if (attempt == 0 || reached < size) {
-      size = reached;
-      for (const int i : order) blocks[i].offset = offsets[i];
+  // The largest go first, which is mostly enough. If not, the block that ends highest goes first in the next attempt.
+  // Half way, that starts again from the order of size times lifetime.
+  for (int attempt = 0; attempt == 0 || (size > enough && attempt < kMostAttempts && !is_crowded); ++attempt) {
+    if (attempt % (kMostAttempts / 2) == 0) {
+      const auto weight = [&](int i) {
+        return static_cast<double>(blocks[i].bytes) *
+               static_cast<double>(attempt == 0 ? 1 : blocks[i].last - blocks[i].first + 1);
+      };
+      order = sorted_indices(blocks.size(), [&](int a, int b) { return weight(a) > weight(b); });
+      std::erase_if(order, [&](int i) { return overlaps.exclusive[i]; });
+    } else {
+      const auto highest = std::ranges::max_element(order, {}, [&](int i) { return offsets[i] + room_of(blocks[i]); });
+      std::rotate(order.begin(), highest, highest + 1);
     }
-    std::ranges::stable_partition(order, [&](int i) { return offsets[i] + room_of(blocks[i]) > enough; });
+    const Index reached = place(blocks, overlaps, order, offsets);
+    if (attempt > 0 && reached >= size) continue;
+    size = reached;
+    for (const int i : order) blocks[i].offset = offsets[i];
   }
   for (int i = 0; i < std::ssize(blocks); ++i) {
     if (!overlaps.exclusive[i]) continue;
