@@ -80,8 +80,8 @@ std::array<Loop, 2> loops_for(std::string_view isa) {
   const Loop fma = ULNA_LOOP("fmla v\\r\\().4s, v0.4s, v0.4s", 8);
   if (isa == "neon") return {fma, ULNA_LOOP("smlal v\\r\\().4s, v0.4h, v0.4h", 8)};
   // These are sdot and smmla by number, since the assembler is set to the oldest processors.
-  const bool has_i8mm = isa.find("i8mm") != std::string_view::npos || isa.find("bf16") != std::string_view::npos;
-  return {fma, has_i8mm ? ULNA_LOOP(".inst 0x4e80a400 + \\r", 64) : ULNA_LOOP(".inst 0x4e809400 + \\r", 32)};
+  return {fma,
+          isa.ends_with("i8mm") ? ULNA_LOOP(".inst 0x4e80a400 + \\r", 64) : ULNA_LOOP(".inst 0x4e809400 + \\r", 32)};
 }
 
 #else

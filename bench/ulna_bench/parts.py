@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -46,7 +47,8 @@ class Bench:
         self._folders = 0
         self._capped = set(PEERS | CONVERTING)
         if self.results.isa_cap and self._ask("isa") != self._ask("isa", env={**os.environ, "ULNA_ISA": ""}):
-            self._capped = {"OpenVINO"} if self.results.isa_cap in ONEDNN_CAPS else set()
+            has_cap = self.results.isa_cap in ONEDNN_CAPS and platform.machine() == "x86_64"
+            self._capped = {"OpenVINO"} if has_cap else set()
             os.environ["ONEDNN_MAX_CPU_ISA"] = ONEDNN_CAPS.get(self.results.isa_cap, "ALL")
             uncapped = ", ".join(name for name in self.peers if name not in self._capped)
             self.note(f"ULNA_ISA is {self.results.isa_cap}. Cannot be capped, and so set no bar: {uncapped or 'none'}")

@@ -193,7 +193,7 @@ def markdown(results: Results) -> str:
         "Times are medians in ms. Ratio: the time of the fastest peer whose outputs are right / Ulna's.",
         "Control: a second Ulna's time / Ulna's. A ratio in brackets rests on outputs of Ulna's that are off.",
     ]
-    if results.peak:
+    if any(results.peak.values()):
         lines.append(
             "One core's measured peak is {float:.0f} GFLOP/s, and {integer:.0f} GOP/s in int8.".format(**results.peak)
         )

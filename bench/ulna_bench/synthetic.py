@@ -71,7 +71,7 @@ def empty_case(suffix: str, folder: Path) -> Case | None:
     """A ReLU of one number: its time is that of a call."""
     try:
         model = tflite_relu() if suffix == ".tflite" else onnx_chain([1], [("Relu", None)])
-    except ImportError:
+    except (ImportError, TypeError):  # No LiteRT, or an old one.
         return None
     return save(folder / f"empty{suffix}", suffix, model, np.ones(1, np.float32))
 
