@@ -1,8 +1,30 @@
 #include "passes/optimize.hpp"
 
+#include <map>
+
 #include "passes/rules.hpp"
 
 namespace ulna {
+
+namespace {
+
+/// Exporters measure the same sizes again in every layer. Inference knows which results are equal, so the first of them
+/// can serve for all, and far less is left to do for each new shape.
+void share_shape_arithmetic(Graph& graph) {
+  std::map<std::vector<Index>, ValueId> first;
+  for (const Node& node : graph.nodes()) {
+    if (node.outputs.size() != 1) continue;
+    const Value& result = graph.value(node.outputs[0]);
+    if (!result.contents || result.type.quant) continue;
+    std::vector<Index> key = result.contents->to_vector();
+    key.insert(key.end(), {result.type.rank(), static_cast<Index>(result.type.dtype)});
+    const auto [found, is_new] = first.try_emplace(std::move(key), node.outputs[0]);
+    if (!is_new) graph.replace_uses(node.outputs[0], found->second);
+  }
+  graph.sort();
+}
+
+}  // namespace
 
 void optimize(Graph& graph) {
   using namespace rules;
@@ -27,10 +49,11 @@ void optimize(Graph& graph) {
       fold_qdq,
   };
   Rewriter(graph).run(list);
-  // Quantised constants become floats only once no QDQ pattern can want them, and the last two rules need the
+  share_shape_arithmetic(graph);
+  // Quantised constants become floats only once no QDQ pattern can want them, and the last three rules need the
   // layout to have settled.
   list.insert(list.begin(), {keep_weights_quantized, fold_dequantized_constants});
-  list.insert(list.end(), {fuse_gated_activation, hoist_stride});
+  list.insert(list.end(), {fuse_gated_activation, fuse_norm, hoist_stride});
   Rewriter(graph).run(list);
 }
 

@@ -36,6 +36,9 @@ bool fold_pad(Rewriter& r, const Node& node);
 // activations.cpp
 bool fuse_gated_activation(Rewriter& r, const Node& node);
 
+// norms.cpp
+bool fuse_norm(Rewriter& r, const Node& node);
+
 // strides.cpp
 bool hoist_stride(Rewriter& r, const Node& node);
 

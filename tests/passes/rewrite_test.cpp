@@ -64,6 +64,19 @@ TEST(Folding, SeesThroughShapeArithmeticOnUnknownSizes) {
   EXPECT_EQ(rewritten(net, {net.add(Reshape{}, {x, target(swapped)})}), "ShapeOf Gather Concat Reshape");
 }
 
+TEST(Folding, MeasuresEachUnknownSizeOnce) {
+  Net net;
+  const ValueId x = net.dynamic_input({4, 4});
+  const ValueId y = net.add(Unary{Unary::Kind::Exp}, {x});
+  const auto filled = [&](ValueId like, Index axis) {
+    return net.add(Expand{}, {net.input({1}), net.add(Gather{}, {net.add(ShapeOf{}, {like}), net.ints({axis})})});
+  };
+  EXPECT_EQ(rewritten(net, {filled(x, 0), filled(y, 0)}), "ShapeOf Gather Expand Expand");
+  EXPECT_EQ(rewritten(net, {filled(x, 0), filled(y, 1)}), "ShapeOf Gather Expand Gather Expand");
+  EXPECT_EQ(rewritten(net, {filled(x, 0), filled(net.dynamic_input({4, 4}), 0)}),
+            "ShapeOf Gather Expand ShapeOf Gather Expand");
+}
+
 TEST(Simplify, DropsWhatDoesNothing) {
   Net net;
   const ValueId x = net.input({3, 3});
@@ -227,6 +240,44 @@ TEST(Activations, AreFoundWhereSpeltOut) {
   for (const ValueId y :
        {op(Mul, f(Sigmoid, x), f(Neg, x)), hard_swish(5), gelu(1.414, 1), gelu(1.4142135, 1.01), gelu_tanh(0.0447)}) {
     EXPECT_TRUE(rewritten(net, {y}).ends_with(" Binary"));
+  }
+}
+
+TEST(Norms, AreFoundWhereSpeltOut) {
+  using enum Unary::Kind;
+  Net net;
+  const ValueId x = net.input({3, 5, 5});
+  const ValueId scale = net.weights({5});
+  const ValueId bias = net.weights({1, 5});
+  const auto f = [&](Unary::Kind kind, ValueId of) { return net.add(Unary{kind}, {of}); };
+  const auto op = [&](Binary::Kind kind, ValueId a, ValueId b) { return binary(net, kind, a, b); };
+  const auto mean = [&](ValueId of, const Ints& axes = {-1}) {
+    return net.add(Reduce{Reduce::Kind::Mean}, {of, net.ints(axes)});
+  };
+  const auto spread = [&](ValueId squares, const Ints& axes = {2}) {
+    return op(Add, mean(squares, axes), net.scalar(DType::Float32, 0.01));
+  };
+  const auto divided = [&](ValueId d, const Ints& axes = {2}) {
+    return op(Div, d, f(Sqrt, spread(f(Square, d), axes)));
+  };
+  const auto keras = [&](ValueId centre) {
+    const ValueId factor = op(Mul, f(Rsqrt, spread(op(SquaredDifference, x, mean(x)))), scale);
+    return op(Add, op(Mul, x, factor), op(Sub, bias, op(Mul, centre, factor)));
+  };
+  const ValueId d = op(Sub, x, mean(x));
+  const ValueId inverse_root = op(Div, net.scalar(DType::Float32, 1), f(Sqrt, spread(op(Mul, x, x))));
+  for (const ValueId y :
+       {op(Add, op(Mul, divided(d), scale), bias), divided(op(Sub, x, mean(x, {1, 2})), {1, 2}),
+        op(Mul, scale, op(Mul, x, inverse_root)), op(Mul, f(Rsqrt, spread(f(Square, d))), d), keras(mean(x))}) {
+    EXPECT_EQ(rewritten(net, {y}), "Norm");
+  }
+  EXPECT_EQ(rewritten(net, {divided(op(Sub, x, mean(x, {1})))}), "Reduce Binary Norm") << "only the RMS is a norm";
+  EXPECT_EQ(rewritten(net, {op(Mul, op(Add, divided(d), bias), scale)}), "Norm Binary") << "the bias is scaled too";
+  EXPECT_EQ(rewritten(net, {op(Mul, divided(d), net.weights({5, 1}))}), "Norm Binary") << "a scale for each row";
+  for (const ValueId y :
+       {divided(x, {1}), op(Div, x, f(Sqrt, spread(f(Square, d)))), op(Div, x, f(Sqrt, spread(f(Abs, x)))),
+        op(Div, x, f(Rsqrt, spread(f(Square, x)))), keras(mean(x, {1})), keras(mean(d))}) {
+    EXPECT_EQ(rewritten(net, {y}).find("Norm"), std::string::npos);
   }
 }
 
