@@ -5,11 +5,6 @@
 namespace ulna {
 namespace {
 
-bool overlap(const Tensor& a, const Tensor& b) {
-  const auto start = [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.data()); };
-  return a.size() > 0 && b.size() > 0 && start(a) < start(b) + b.byte_size() && start(b) < start(a) + a.byte_size();
-}
-
 void append_to_key(PlanCache::Key& key, const Box& box, bool with_values) {
   key.push_back(static_cast<Index>(box.dtype) << 8 | box.shape.size());
   key.insert(key.end(), box.shape.begin(), box.shape.end());
@@ -39,17 +34,39 @@ void Executor::reset() {
   seed_ = program_->seed;
 }
 
+Executor::Extent Executor::extent_of(const Tensor& tensor, std::size_t index) {
+  const auto start = reinterpret_cast<std::uintptr_t>(tensor.data());
+  return {start, index, start + (tensor ? tensor.byte_size() : 0)};
+}
+
+void Executor::separate_outputs(std::span<Tensor> outputs) {
+  output_extents_.clear();
+  output_extents_.reserve(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (const Extent extent = extent_of(outputs[i], i); extent.start < extent.end) output_extents_.push_back(extent);
+  }
+  std::ranges::sort(output_extents_, {}, [](const Extent& extent) { return std::pair(extent.start, extent.index); });
+  std::size_t kept = 0;
+  for (Extent extent : output_extents_) {
+    if (kept == 0 || output_extents_[kept - 1].end <= extent.start) {
+      output_extents_[kept++] = extent;
+      continue;
+    }
+    if (extent.index < output_extents_[kept - 1].index) std::swap(extent, output_extents_[kept - 1]);
+    outputs[extent.index] = outputs[extent.index].clone();
+  }
+  output_extents_.resize(kept);
+}
+
 void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   const Schedule& schedule = program_->schedule;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    // Of two outputs in the same memory, the later gets a new tensor.
-    const auto is_under = [&](const Tensor& earlier) { return overlap(earlier, outputs[i]); };
-    if (std::ranges::any_of(outputs.first(i), is_under)) outputs[i] = outputs[i].clone();
-  }
+  separate_outputs(outputs);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Box& box = slots_[schedule.inputs[i]] = Box::borrow(inputs[i]);
-    const auto is_over = [&](const Tensor& output) { return overlap(output, inputs[i]); };
-    if (!is_aligned(box.data, box.dtype) || std::ranges::any_of(outputs, is_over)) box = box.copy(pool_);
+    const Extent input = extent_of(inputs[i], i);
+    const auto next = std::ranges::upper_bound(output_extents_, input.start, {}, &Extent::end);
+    const bool is_overlapped = input.start < input.end && next != output_extents_.end() && next->start < input.end;
+    if (is_overlapped || !is_aligned(box.data, box.dtype)) box = box.copy(pool_);
   }
 
   const Team team(*program_->pool);

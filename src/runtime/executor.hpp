@@ -15,6 +15,15 @@ class Executor {
   Index arena_bytes() const { return arena_.size(); }
 
  private:
+  /// The addresses of an input or an output.
+  struct Extent {
+    std::uintptr_t start;
+    std::size_t index;
+    std::uintptr_t end;
+  };
+  static Extent extent_of(const Tensor& tensor, std::size_t index);
+  /// Of two outputs in the same memory, gives the later a new tensor. Leaves the rest in `output_extents_`, in order.
+  void separate_outputs(std::span<Tensor> outputs);
   void run_schedule(const Schedule& schedule);
   void run_planned(const Stage& stage);
   const Plan& plan_for(const Stage& stage);
@@ -44,6 +53,7 @@ class Executor {
   // Members only so that their memory is kept from run to run.
   PlanCache::Key key_;
   std::vector<std::byte*> bases_;
+  std::vector<Extent> output_extents_;
 
   // Set during a run.
   const Team* team_ = nullptr;
