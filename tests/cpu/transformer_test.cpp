@@ -1,5 +1,6 @@
 // Attention as exporters spell it, and dense layers of few rows or with narrow weights.
 #include "graph/ops/attention.hpp"
+#include "graph/ops/dynamic_scaling.hpp"
 #include "graph/ops/quantize.hpp"
 #include "support/layers.hpp"
 
@@ -181,6 +182,88 @@ TEST(NarrowWeights, KeepAnInfiniteInputInfinite) {
   Tensor x = net.random.reals({1, 200}, -1, 1);
   x.values<float>()[150] = HUGE_VALF;
   EXPECT_TRUE(matches_reference(net, {net.add(MatMul{}, {net.input(x), narrow_weights(net, {200, 100}, 1, 0)})}));
+}
+
+TEST(Select, IsALinkOfAChain) {
+  for (const Shape& mask : {Shape{70, 131}, {70, 1}, {131}, {}}) {
+    Net net;
+    const ValueId x = net.add(Select{}, {net.input(mask, {DType::Bool}), net.input({70, 131}), net.input({70, 1})});
+    const ValueId y =
+        net.add(Select{}, {net.input(mask, {DType::Bool}), net.input({131}), net.add(Unary{Unary::Kind::Exp}, {x})});
+    EXPECT_EQ(steps_of(net, {y}), "elementwise");
+    EXPECT_TRUE(matches_reference(net, {y}));
+  }
+}
+
+TEST(IntegerDense, IsExact) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const auto rows = seed % 20 == 0 ? 401 : random.pick<Index>({1, 1, 2, 3, 4, 14});
+    const auto depth = random.pick<Index>({67, 128, 555});
+    const Index columns = round_up((17 << 10) / depth + random.between(0, 90), random.pick({1, 64}));
+    const Element x{random.pick({DType::Int8, DType::UInt8})};
+    const Element w{random.pick({DType::Int8, DType::UInt8})};
+    ValueId y =
+        net.add(IntegerMatMul{}, {net.input({rows, depth}, x), net.weights({depth, columns}, w),
+                                  random.chance(0.7) ? net.input({}, x) : kNoValue,
+                                  random.chance(0.7) ? net.weights({random.pick<Index>({1, columns})}, w) : kNoValue});
+    if (random.chance(0.5))
+      y = binary(net, Add, binary(net, Max, y, net.input({rows, 1}, {DType::Int32})),
+                 net.input({columns}, {DType::Int32}));
+    ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
+  }
+}
+
+/// Most weights are small, as trained ones are, so that only some pairs could saturate.
+TEST(IntegerDense, IsExactWherePairsOfProductsWouldSaturate) {
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const auto rows = seed % 25 == 0 ? 401 : random.pick<Index>({1, 2, 3, 9, 23});
+    const auto depth = random.pick<Index>({67, 128, 554});
+    const Index columns = (17 << 10) / depth + random.between(0, 200);
+    const Element x{random.pick({DType::Int8, DType::UInt8})};
+    const Element w{random.pick({DType::Int8, DType::UInt8})};
+    std::vector<Index> weights(depth * columns);
+    for (Index& weight : weights) weight = random.between(-64, 64);
+    for (Index i = 0; i < depth * columns / 1000; ++i) {
+      const Index at = random.between(0, (depth - 1) * columns - 1);
+      weights[at] = random.pick({-128, -65, -64, 64, 65, 127});
+      weights[at + columns] = random.chance(0.5) ? weights[at] : weights[at] > 0 ? 64 : -64;
+    }
+    for (Index& weight : weights) weight += w.dtype == DType::UInt8 ? 128 : 0;
+    std::vector<Index> inputs(rows * depth);
+    for (Index& input : inputs) input = (random.chance(0.8) ? 255 : random.between(0, 255)) + lowest_of(x.dtype);
+    const ValueId sums =
+        net.add(IntegerMatMul{}, {net.input(tensor_of_ints(x.dtype, {rows, depth}, inputs)),
+                                  net.constant(tensor_of_ints(w.dtype, {depth, columns}, weights)),
+                                  random.chance(0.7) ? net.input({}, x) : kNoValue,
+                                  random.chance(0.7) ? net.weights({random.pick<Index>({1, columns})}, w) : kNoValue});
+    ASSERT_TRUE(matches_reference(net, {sums})) << "seed " << seed;
+    ValueId y = net.add(Cast{}, {sums});
+    for (const Binary::Kind kind : {Mul, Add, Add})
+      y = binary(net, kind, y, net.input(random.pick<Shape>({{}, {columns}, {columns}, {rows, 1}, {rows, columns}})));
+    ASSERT_TRUE(matches_reference(net, {y}, {.of_largest = 0})) << "seed " << seed;
+    for_each_isa([&](std::string_view isa) {
+      if (isa == "avx2" || isa == "avx512") {
+        EXPECT_EQ(steps_of(net, {y}), "paired integer gemm") << "seed " << seed;
+      }
+    });
+  }
+}
+
+TEST(DynamicScaling, MatchesReference) {
+  for (const Index size : {0, 5, 70001}) {
+    for (const auto& [lo, hi] : {std::pair{-3, 1}, {1, 2}, {-2, -1}, {0, 0}}) {
+      for (const bool spoilt : {false, true}) {
+        Net net;
+        Tensor x = net.random.reals({size}, lo, hi);
+        if (spoilt && size > 0) x.values<float>()[size / 2] = std::nanf("");
+        EXPECT_TRUE(matches_reference(net, net.add_many(DynamicScaling{}, {net.input(x)}, 2), {.of_largest = 0}));
+      }
+    }
+  }
 }
 
 }  // namespace

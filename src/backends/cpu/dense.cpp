@@ -1,15 +1,14 @@
 #include "backends/cpu/dense.hpp"
 
-#include "backends/cpu/narrow_weights.hpp"
-
 namespace ulna::cpu {
 namespace {
 
 /// A weight that is read from memory for one row costs as much as so many multiplications in a tile.
 constexpr Index kCostOfWeight = 2;
-/// Narrow weights are widened so deep at a time, which stays in the cache, and for so many rows at the most.
+/// Narrow weights are widened so deep at a time, which stays in the cache.
 constexpr Index kWidenedDepth = 256;
-constexpr Index kMostBlockRows = 192;
+/// With fewer rows to a block, widening the weights again costs too much.
+constexpr Index kFewestBlockRows = 48;
 
 /// The arguments for the rows and the columns from those on.
 MatVecArgs part_from(MatVecArgs args, Index row, Index column) {
@@ -50,15 +49,6 @@ class Dense {
             .output = end_.output};
   }
 
-  /// Cuts the panels into ranges that are whole numbers of streams.
-  void for_ranges(const Frame& frame, Index panels, FunctionRef<void(Index first, Index last, int thread)> task) const {
-    const Index units = ceil_div(panels, kMostStreams);
-    const Index grain = ceil_div(kMultiplicationsPerTask * units, (rows_ + kCostOfWeight) * depth_ * columns_);
-    frame.team().run_ranges(units, grain, [&](Index first, Index last, int thread) {
-      task(first * kMostStreams, std::min(panels, last * kMostStreams), thread);
-    });
-  }
-
   void follow(const Frame& frame, const Region& region) const { end_.chain.run(frame, region); }
 
  private:
@@ -73,10 +63,17 @@ void lower_floats(const Context& context, const Product& product, Interval clamp
   const PanelLayout layout(product, context.kernels);
   Dense dense(context, product, clamp);
   Step step = dense.start_step("matrix-vector");
+  // Panels may differ in width, so the tasks count them as columns.
+  Product of_panels = product;
+  of_panels.in_channels *= ceil_div(product.out_channels, layout.panels());
+  of_panels.out_channels = layout.panels();
   step.kernel = make_kernel([&kernels = context.kernels, layout, dense = std::move(dense),
+                             tasks = DenseTasks(context, of_panels, 1),
                              weights = packed_constant(context, product, layout)](const Frame& frame) {
     const MatVecArgs args = dense.args(frame, weights);
-    dense.for_ranges(frame, layout.panels(), [&](Index first, Index last, int) {
+    tasks.run(frame, [&](const Region& panels, int) {
+      const Index first = panels.first_column;
+      const Index last = first + panels.columns;
       multiply_few_rows(kernels, layout, args, first, last);
       dense.follow(frame,
                    {0, args.rows, layout.first_column(first), layout.first_column(last) - layout.first_column(first)});
@@ -89,7 +86,11 @@ void lower_floats(const Context& context, const Product& product, Interval clamp
 class NarrowKernel {
  public:
   NarrowKernel(const Context& context, const Product& product, Interval clamp, const NarrowWeights& weights)
-      : kernels_(context.kernels), dense_(context, product, clamp), w_(weights), rows_(product.pixels()) {
+      : kernels_(context.kernels),
+        dense_(context, product, clamp),
+        w_(weights),
+        tasks_(context, product, w_.width),
+        rows_(product.pixels()) {
     groups_at_a_time_ = ceil_div(w_.groups, ceil_div(w_.groups * w_.form.group, kWidenedDepth));
   }
 
@@ -102,27 +103,23 @@ class NarrowKernel {
 
   void operator()(const Frame& frame) const {
     const MatVecArgs whole = dense_.args(frame, w_.data);
-    const Index blocks = ceil_div(rows_, kMostBlockRows);
-    for (Index block = 0; block < blocks; ++block) {
-      const Index row = rows_ * block / blocks;
-      dense_.for_ranges(frame, w_.panels, [&](Index first, Index last, int thread) {
-        MatVecArgs args = part_from(whole, row, first * w_.width);
-        args.rows = rows_ * (block + 1) / blocks - row;
-        args.weights += first * w_.panel_bytes();
-        args.panel_bytes = w_.panel_bytes();
-        args.columns = std::min(whole.columns, last * w_.width) - first * w_.width;
-        args.narrow = w_.form;
-        args.scratch = reinterpret_cast<float*>(frame.thread_scratch(thread));
-        if (args.rows > kMostNarrowMatVecRows || !kernels_.matvec_narrow(args)) multiply_widened(args);
-        dense_.follow(frame, {row, args.rows, first * w_.width, args.columns});
-      });
-    }
+    tasks_.run(frame, [&](const Region& region, int thread) {
+      MatVecArgs args = part_from(whole, region.first_row, region.first_column);
+      args.rows = region.rows;
+      args.weights += region.first_column / w_.width * w_.panel_bytes();
+      args.panel_bytes = w_.panel_bytes();
+      args.columns = region.columns;
+      args.narrow = w_.form;
+      args.scratch = reinterpret_cast<float*>(frame.thread_scratch(thread));
+      if (rows_ > kMostNarrowMatVecRows || !kernels_.matvec_narrow(args)) multiply_widened(args);
+      dense_.follow(frame, region);
+    });
   }
 
  private:
   void multiply_widened(const MatVecArgs& all) const {
     constexpr Index kOneRun = 0;
-    std::array<Index, kMostBlockRows> offsets;
+    std::array<Index, DenseTasks::kMostRows> offsets;
     for (Index row = 0; row < all.rows; ++row) offsets[row] = row * all.x_stride * 4;
     for (Index group = 0; group < w_.groups; group += groups_at_a_time_) {
       const Index groups = std::min(groups_at_a_time_, w_.groups - group);
@@ -159,11 +156,40 @@ class NarrowKernel {
   const KernelSet& kernels_;
   Dense dense_;
   NarrowWeights w_;
+  DenseTasks tasks_;
   Index rows_;
   Index groups_at_a_time_;
 };
 
 }  // namespace
+
+DenseTasks::DenseTasks(const Context& context, const Product& product, Index width, Index rows)
+    : rows_(product.pixels()),
+      columns_(product.out_channels),
+      unit_(rows_ <= kMostNarrowMatVecRows ? width * kMostStreams : width),
+      blocks_(ceil_div(rows_, std::clamp(rows, kFewestBlockRows, kMostRows))) {
+  const Index threads = context.lowering.threads();
+  const Index work = (rows_ + kCostOfWeight) * product.in_channels * columns_;
+  // A second task for each thread lets one that is early help one that is late.
+  const Index tasks = std::min(threads > 1 ? 2 * threads : 1, work / kMultiplicationsPerTask);
+  if (blocks_ > threads) blocks_ = round_up(blocks_, threads);
+  ranges_ = std::clamp<Index>(ceil_div(tasks, blocks_), 1, ceil_div(columns_, unit_));
+  if (ranges_ > threads) ranges_ -= ranges_ % threads;
+}
+
+void DenseTasks::run(const Frame& frame, FunctionRef<void(const Region&, int)> task) const {
+  const auto first_row = [&](Index block) { return rows_ * block / blocks_; };
+  const auto first_column = [&](Index range) {
+    return std::min(columns_, ceil_div(columns_, unit_) * range / ranges_ * unit_);
+  };
+  frame.team().run(blocks_ * ranges_, [&](Index index, int thread) {
+    const Index block = index / ranges_;
+    const Index range = index % ranges_;
+    task({first_row(block), first_row(block + 1) - first_row(block), first_column(range),
+          first_column(range + 1) - first_column(range)},
+         thread);
+  });
+}
 
 void multiply_few_rows(const KernelSet& kernels, const PanelLayout& layout, const MatVecArgs& whole, Index first,
                        Index last) {
@@ -182,10 +208,11 @@ void multiply_few_rows(const KernelSet& kernels, const PanelLayout& layout, cons
 }
 
 bool lower_if_dense(const Context& context, const Product& product, Interval clamp) {
-  const bool is_dense = !product.on_bytes && product.matrices == 1 && product.groups == 1 &&
+  const bool is_dense = product.matrices == 1 && product.groups == 1 &&
                         std::ranges::all_of(product.axes, &ProductAxis::is_pointwise) &&
                         context.graph().constant(context.node(product.node).inputs[1]) != nullptr;
   if (!is_dense) return false;
+  if (product.on_bytes) return lower_if_integer_dense(context, product);
   if (const std::optional<NarrowWeights> weights = NarrowWeights::of(context, product)) {
     NarrowKernel kernel(context, product, clamp, *weights);
     Step step = kernel.start_step();

@@ -5,6 +5,7 @@
 
 #include "graph/ops/elementwise.hpp"
 #include "graph/ops/movement.hpp"
+#include "graph/ops/views.hpp"
 
 namespace ulna::cpu {
 namespace {
@@ -98,6 +99,14 @@ bool moves_nothing(const Context& context, const Node& node) {
   return node.op.traits().view || (node.op.is<Expand>() && x.size() == context.type(node.outputs[0]).size());
 }
 
+/// A ShapeOf never runs, so it does not count.
+Use only_use_of_elements(const Graph& graph, ValueId id) {
+  const std::vector<Use>& uses = graph.value(id).uses;
+  const auto reads = [&](const Use& use) { return !graph.node(use.node).op.is<ShapeOf>(); };
+  const bool is_only = graph.value(id).output_uses == 0 && std::ranges::count_if(uses, reads) == 1;
+  return is_only ? *std::ranges::find_if(uses, reads) : Use{kNoNode, 0};
+}
+
 bool has_rows(const HeadsView& view) { return view.shape[3] == 1 || view.strides[3] == 1; }
 
 }  // namespace
@@ -136,7 +145,7 @@ void trace_to_source(const Context& context, HeadsView& view, const Tracing& tra
     const NodeId id = graph.value(at.value).producer;
     const Node& node = context.node(id);
     const bool is_open = context.lowering.is_open(id);
-    is_alone &= graph.is_only_use(at.value) && node.outputs.size() == 1;
+    is_alone &= only_use_of_elements(graph, at.value).node != kNoNode && node.outputs.size() == 1;
     // The input of a node that is in another step may never be stored. Nor may that of a factor that is left open.
     if (const auto factor = is_open && is_alone && tracing.scale ? scalar_factor(context, node) : std::nullopt) {
       at.value = factor->of;
@@ -164,8 +173,9 @@ void trace_to_source(const Context& context, HeadsView& view, const Tracing& tra
 }
 
 void trace_to_target(const Context& context, HeadsView& view, std::vector<NodeId>& nodes) {
-  for (HeadsView at = view; context.graph().is_only_use(at.value);) {
-    const Use use = context.graph().value(at.value).uses[0];
+  for (HeadsView at = view;;) {
+    const Use use = only_use_of_elements(context.graph(), at.value);
+    if (use.node == kNoNode) return;
     const Node& node = context.node(use.node);
     if (use.input != 0 || !context.type(node.outputs[0]).is_float32()) return;
     if (moves_nothing(context, node)) {

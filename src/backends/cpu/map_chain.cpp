@@ -8,6 +8,9 @@ namespace {
 /// A longer chain goes on in a step of its own, so that no operand is kept alive for long.
 constexpr std::size_t kMostLinks = 16;
 
+/// The elements that go through all the links at a time, and so stay in the L1 cache.
+constexpr Index kChunk = 4096;
+
 Index columns_of(const Shape& shape) { return shape.empty() ? 1 : shape.back(); }
 
 }  // namespace
@@ -54,6 +57,31 @@ std::optional<MapChain::Residual> MapChain::take_residual(const Context& context
   reads_.push_back({.value = other, .strided = true, .in_place = true});
   output_ = node.outputs[0];
   return Residual{other, add->clamp};
+}
+
+MapChain::Scaling MapChain::take_scaling(const Context& context) {
+  const NodeId cast = context.lowering.only_reader(output_);
+  if (cast == kNoNode || !context.node(cast).op.is<Cast>()) return {};
+  const TensorType& floats = context.type(context.node(cast).outputs[0]);
+  // Takes the only reader of `value`, and returns its other operand.
+  const auto take = [&](ValueId value, Binary::Kind kind, bool may_be_one) {
+    const NodeId id = context.lowering.only_reader(value);
+    const auto* binary = id != kNoNode ? context.node(id).op.as<Binary>() : nullptr;
+    if (binary == nullptr || binary->kind != kind || !binary->clamp.is_unbounded()) return kNoValue;
+    const Node& node = context.node(id);
+    const ValueId other = node.inputs[node.inputs[0] == value ? 1 : 0];
+    const TensorType& type = context.type(other);
+    const bool fits = type.size() == columns_of(type.shape) && (type.size() == columns_ || may_be_one);
+    if (!fits || context.type(node.outputs[0]).shape != floats.shape) return kNoValue;
+    nodes_.push_back(id);
+    reads_.push_back({other});
+    output_ = node.outputs[0];
+    return other;
+  };
+  const ValueId scales = floats.is_float32() ? take(context.node(cast).outputs[0], Binary::Kind::Mul, true) : kNoValue;
+  if (scales == kNoValue) return {};
+  nodes_.insert(nodes_.end() - 1, cast);
+  return {scales, context.type(scales).size() == 1, take(output_, Binary::Kind::Add, false)};
 }
 
 void MapChain::take_followers(const Context& context) {
@@ -104,6 +132,14 @@ void MapChain::run_unary(void* block, Index stride, Index rows, Index columns) c
 
 void MapChain::run(const Frame& frame, const Region& region) const {
   if (links_.empty()) return;
+  const Index rows = links_.size() == 1 ? region.rows : std::max<Index>(1, kChunk / region.columns);
+  for (Index done = 0; done < region.rows; done += rows) {
+    run_links(frame, {region.first_row + done * region.row_step, std::min(rows, region.rows - done),
+                      region.first_column, region.columns, region.row_step});
+  }
+}
+
+void MapChain::run_links(const Frame& frame, const Region& region) const {
   const bool flat = region.rows > 1 && region.columns == columns_ && region.row_step == 1 && is_flat(frame);
   const Index y_stride = frame.row_stride(output_);
   std::byte* const y = frame.write(output_) + (region.first_row * y_stride + region.first_column) * width_;
@@ -115,7 +151,7 @@ void MapChain::run(const Frame& frame, const Region& region) const {
     args.y_stride = y_stride * region.row_step;
     for (int i = 0; i < link.input_count; ++i) {
       const auto& [value, spread, width] = link.inputs[i];
-      MapSource& source = i == 0 ? args.a : args.b;
+      MapSource& source = i == 0 ? args.a : i == 1 ? args.b : args.c;
       source.repeats = spread == Spread::PerRow || spread == Spread::Scalar;
       const ValueId stored = value == kNoValue ? output_ : value;
       const Index stride = spread == Spread::Full || spread == Spread::PerRow ? frame.row_stride(stored) : 0;

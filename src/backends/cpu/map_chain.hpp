@@ -37,6 +37,15 @@ class MapChain {
   };
   std::optional<Residual> take_residual(const Context& context);
 
+  /// If int32 sums go on as float(sums) * scales, and perhaps + bias, with one number for each column or one scale for
+  /// all, takes those nodes for the kernel to do.
+  struct Scaling {
+    ValueId scales = kNoValue;
+    bool has_one_scale = false;
+    ValueId bias = kNoValue;
+  };
+  Scaling take_scaling(const Context& context);
+
   /// Takes the nodes that follow, as long as each alone reads the result so far, and can work in its place.
   void take_followers(const Context& context);
 
@@ -63,9 +72,10 @@ class MapChain {
   };
   struct Link {
     BoundMapKernel bound;
-    std::array<Input, 2> inputs;
+    std::array<Input, 3> inputs;
     int input_count;
   };
+  void run_links(const Frame& frame, const Region& region) const;
   void add_link(const Context& context, const Node& node, ValueId so_far);
 
   std::vector<NodeId> nodes_;

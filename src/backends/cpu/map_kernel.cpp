@@ -148,7 +148,7 @@ bool can_bind_map_kernel(const Graph& graph, const Node& node) {
 }
 
 bool has_map_kernel(const Graph& graph, const Node& node) {
-  return node.inputs.size() <= 2 && can_bind_map_kernel(graph, node) && !can_fail(graph, node);
+  return can_bind_map_kernel(graph, node) && !can_fail(graph, node);
 }
 
 BoundMapKernel bind_map_kernel(const Context& context, const Node& node) {

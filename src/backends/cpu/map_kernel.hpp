@@ -14,7 +14,7 @@ struct BoundMapKernel {
 /// Whether the node is a Unary, Clamp, Binary, Select, Cast or Convert that `bind_map_kernel` takes.
 bool can_bind_map_kernel(const Graph& graph, const Node& node);
 
-/// Whether its kernel can also be a link of a MapChain: it has at most two inputs, and cannot fail.
+/// Whether its kernel can also be a link of a MapChain: it cannot fail.
 bool has_map_kernel(const Graph& graph, const Node& node);
 
 BoundMapKernel bind_map_kernel(const Context& context, const Node& node);

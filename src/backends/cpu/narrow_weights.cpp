@@ -3,8 +3,6 @@
 namespace ulna::cpu {
 namespace {
 
-/// Fewer weights than this stay in the cache as floats, and those are quicker to multiply by.
-constexpr Index kFewestWeights = 16 << 10;
 /// A group's zero points come off its sums as a whole, so it is short enough that little cancels.
 constexpr Index kDeepestGroup = 64;
 
@@ -67,7 +65,7 @@ void pack_group(const NarrowWeights& w, const Product& p, const TensorType& type
 std::optional<NarrowWeights> NarrowWeights::of(const Context& context, const Product& p) {
   const Node& node = context.node(p.node);
   const TensorType& type = context.type(node.inputs[1]);
-  if (!type.quant || type.size() < kFewestWeights) return std::nullopt;
+  if (!type.quant || type.size() < kFewestNarrowWeights) return std::nullopt;
   const int bits = type.quant->bits > 0 && type.quant->bits <= 4 ? 4 : 8;
   const Index group = group_depth(type, p);
   if (group == 0 || !zero_points_fit(context, node, type, bits)) return std::nullopt;

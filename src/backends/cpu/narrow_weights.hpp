@@ -6,6 +6,9 @@
 
 namespace ulna::cpu {
 
+/// Fewer weights than this stay in the cache at their full width, where they are quicker to multiply by.
+inline constexpr Index kFewestNarrowWeights = 16 << 10;
+
 struct NarrowWeights {
   /// Packs the one constant matrix of a product, once for the Program. Absent unless it is quantised with a scale for
   /// each column or for blocks along the depth, and is large enough to gain.

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/map_recipe.hpp"
 #include "backends/cpu/numbers.hpp"
+#include "graph/ops/dynamic_scaling.hpp"
 #include "graph/ops/reduce.hpp"
 
 namespace ulna::cpu {
@@ -116,6 +117,40 @@ void lower(const Context& context, NodeId id) {
                         .kernel = make_kernel(kernel)});
 }
 
+/// One pass over memory: the second reduction finds each block in the cache.
+void lower_dynamic_scaling(const Context& context, NodeId id) {
+  using Range = DynamicScaling::Range;
+  static constexpr Index kBlock = 4096;
+  const Node& node = context.node(id);
+  const auto kernel = [&node, &kernels = context.kernels,
+                       size = context.type(node.inputs[0]).size()](const Frame& frame) {
+    const auto range_of = [&](int thread) { return reinterpret_cast<Range*>(frame.thread_scratch(thread)); };
+    for (int thread = 0; thread < frame.team().size(); ++thread) *range_of(thread) = {};
+    frame.team().run_ranges(size, 2 * kElementsPerTask, [&](Index at, Index last, int thread) {
+      for (; at < last; at += kBlock) {
+        for (const AxisKernel reduce : {kernels.reduce_min, kernels.reduce_max}) {
+          float extreme = 0;
+          reduce({frame.read<float>(node.inputs[0]) + at, &extreme, 1, std::min(kBlock, last - at), 1, 1});
+          range_of(thread)->include(extreme);
+        }
+      }
+    });
+    Range range;
+    for (int thread = 0; thread < frame.team().size(); ++thread) {
+      range.include(range_of(thread)->lowest);
+      range.include(range_of(thread)->highest);
+    }
+    *frame.write<float>(node.outputs[0]) = range.scale();
+    *frame.write<std::uint8_t>(node.outputs[1]) = range.zero_point();
+  };
+  context.lowering.add({.name = "dynamic scaling",
+                        .nodes = {id},
+                        .reads = {{node.inputs[0]}},
+                        .writes = {{node.outputs[0]}, {node.outputs[1]}},
+                        .thread_scratch = sizeof(Range),
+                        .kernel = make_kernel(kernel)});
+}
+
 std::string decline(const Graph& graph, const Node& node) {
   const bool quantizes = node.op.is<Quantize>();
   const TensorType& reals = graph.type(quantizes ? node.inputs[0] : node.outputs[0]);
@@ -128,7 +163,9 @@ std::string decline(const Graph& graph, const Node& node) {
 }  // namespace
 
 std::vector<OpLowering> quantize_lowerings() {
-  return {{&kKindOf<Quantize>, decline, lower}, {&kKindOf<Dequantize>, decline, lower}};
+  return {{&kKindOf<Quantize>, decline, lower},
+          {&kKindOf<Dequantize>, decline, lower},
+          {&kKindOf<DynamicScaling>, take_any, lower_dynamic_scaling}};
 }
 
 }  // namespace ulna::cpu

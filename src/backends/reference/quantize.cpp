@@ -3,6 +3,7 @@
 #include "backends/reference/families.hpp"
 #include "backends/reference/kernels.hpp"
 #include "backends/reference/loops.hpp"
+#include "graph/ops/dynamic_scaling.hpp"
 #include "graph/ops/matmul.hpp"
 
 namespace ulna::reference {
@@ -64,6 +65,13 @@ void exact_product(const Op& op, const Call& call, Index a_axis, Index b_axis) {
   call.set_ints(to_ints(y_type, evaluate(op, call.arithmetic(), inputs, std::array{&y_type})[0].data()));
 }
 
+void dynamic_scaling(const DynamicScaling& /*op*/, const Call& call) {
+  DynamicScaling::Range range;
+  for (const double x : call.reals(0)) range.include(static_cast<float>(x));
+  call.set_reals(std::array{double{range.scale()}}, 0);
+  call.set_ints(std::array{Index{range.zero_point()}}, 1);
+}
+
 void integer_matmul(const IntegerMatMul& /*op*/, const Call& call) { exact_product(MatMul{}, call, -2, -1); }
 
 void integer_conv(const IntegerConv& op, const Call& call) {
@@ -74,7 +82,8 @@ void integer_conv(const IntegerConv& op, const Call& call) {
 
 std::vector<Kernel> quantize_kernels() {
   return {kernel<Quantize, quantize_with_operands>(), kernel<Dequantize, dequantize>(),
-          kernel<IntegerMatMul, integer_matmul>(), kernel<IntegerConv, integer_conv>()};
+          kernel<DynamicScaling, dynamic_scaling>(), kernel<IntegerMatMul, integer_matmul>(),
+          kernel<IntegerConv, integer_conv>()};
 }
 
 }  // namespace ulna::reference

@@ -26,6 +26,17 @@ ULNA_INLINE F32 fold_terms(Index count, F32 identity, const Term& term) {
   return total;
 }
 
+template <class Term>
+ULNA_INLINE F32 sum_of_quads(Index count, const Term& term) {
+  F32 total = {};
+  for (Index i = 0; i < count;) {
+    F32 block = {};
+    for (const Index end = least(count, i + kBlock / 4); i < end; ++i) block += sum_of_parts(term(i));
+    total += block;
+  }
+  return total;
+}
+
 /// A line of elements along the last axis. A fold gives its result in every lane.
 struct Row {
   Index length;
@@ -38,6 +49,15 @@ struct Row {
       total = kCombine(total, part.keep(term(length - part.count, part), splat(identity)));
     }
     return splat(fold_lanes(total, [](F32 a, F32 b) { return kCombine(a, b); }));
+  }
+  /// For terms that take Four too.
+  template <class Term>
+  ULNA_INLINE F32 sum_in_quads(const Term& term) const {
+    const Index quads = length / kLanes / 4;
+    F32 total = sum_of_quads(quads, [&](Index i) { return term(i * 4 * kLanes, Four{}); });
+    for_each_vector(quads * 4 * kLanes, length,
+                    [&](Index at, auto lanes) { total += lanes.keep(term(at, lanes), F32{}); });
+    return splat(sum_of_lanes(total));
   }
   template <class Body>
   ULNA_INLINE void for_each(const Body& body) const {
@@ -56,6 +76,20 @@ struct Columns {
   template <BinaryFunction kCombine, class Term>
   ULNA_INLINE F32 fold(float identity, const Term& term) const {
     return fold_terms<kCombine>(length, splat(identity), [&](Index i) { return term(i * stride, lanes); });
+  }
+  template <class Term>
+  ULNA_INLINE F32 sum_in_quads(const Term& term) const {
+    F32 total = sum_of_quads(length / 4, [&](Index i) {
+      if constexpr (std::is_same_v<Lanes, Whole>) {
+        return term(i * 4 * stride, Four{stride});
+      } else {
+        Quad terms;
+        for (Index j = 0; j < 4; ++j) terms.parts[j] = term((i * 4 + j) * stride, lanes);
+        return terms;
+      }
+    });
+    for (Index i = length / 4 * 4; i < length; ++i) total += term(i * stride, lanes);
+    return total;
   }
   template <class Body>
   ULNA_INLINE void for_each(const Body& body) const {
@@ -107,9 +141,9 @@ __attribute__((flatten)) void softmax(const AxisArgs& args) {
     const float* x = args.x + outer * args.length * args.inner + column;
     float* y = args.y + (x - args.x);
     const F32 top = line.template fold<larger_of>(-kInfinity, [&](Index at, auto lanes) { return lanes.load(x + at); });
-    const F32 sum = line.template fold<sum_of>(0, [&](Index at, auto lanes) {
-      const F32 shifted = (lanes.load(x + at) - top) * beta;
-      const F32 e = exp_of_negative(shifted);
+    const F32 sum = line.sum_in_quads([&](Index at, auto lanes) {
+      const auto shifted = (lanes.load(x + at) - top) * beta;
+      const auto e = exp_of_negative(shifted);
       lanes.store(y + at, kLog ? shifted : e);
       return e;
     });
@@ -120,27 +154,51 @@ __attribute__((flatten)) void softmax(const AxisArgs& args) {
   });
 }
 
-__attribute__((flatten)) void norm(const NormArgs& args) {
+/// Each pass over a row waits for the last one's result, so a few rows go through each pass together.
+__attribute__((flatten)) void norm(const NormArgs& shared) {
+  constexpr Index kRows = 4;
+  const NormArgs args = shared;
   const Row line{args.columns};
   const float share = 1 / static_cast<float>(args.columns);
-  for (Index row = 0; row < args.rows; ++row) {
-    const float* x = args.x + row * args.columns;
-    float* y = args.y + row * args.columns;
+  for (Index first = 0; first < args.rows; first += kRows) {
+    const auto for_each_row = [&](const auto& pass) {
+      for (Index i = 0; i < least(kRows, args.rows - first); ++i) pass(i, args.x + (first + i) * args.columns);
+    };
     // Far from zero, one float cannot hold the mean well enough: it is a rough one, and the mean of what that leaves.
-    F32 rough = {};
-    F32 rest = {};
+    F32 rough[kRows] = {};
+    F32 rest[kRows] = {};
+    F32 factors[kRows] = {};
     if (args.centres) {
-      rough = line.fold<sum_of>(0, [&](Index at, auto lanes) { return lanes.load(x + at); }) * share;
-      rest = line.fold<sum_of>(0, [&](Index at, auto lanes) { return lanes.load(x + at) - rough; }) * share;
+      for_each_row([&](Index i, const float* x) {
+        rough[i] = line.fold<sum_of>(0, [&](Index at, auto lanes) { return lanes.load(x + at); }) * share;
+      });
+      for_each_row([&](Index i, const float* x) {
+        rest[i] = line.fold<sum_of>(0, [&](Index at, auto lanes) { return lanes.load(x + at) - rough[i]; }) * share;
+      });
     }
-    const auto centred = [&](Index at, auto lanes) { return lanes.load(x + at) - rough - rest; };
-    const F32 squares =
-        line.fold<sum_of>(0, [&](Index at, auto lanes) { return centred(at, lanes) * centred(at, lanes); });
-    const F32 factor = 1 / sqrt(squares * share + args.epsilon);
-    line.for_each([&](Index at, auto lanes) {
-      const F32 scale = args.scale != nullptr ? lanes.load(args.scale + at) : splat(1.F);
-      lanes.store(y + at, mul_add(centred(at, lanes) * factor, scale,
-                                  args.bias != nullptr ? lanes.load(args.bias + at) : F32{}));
+    for_each_row([&](Index i, const float* x) {
+      const F32 squares = line.fold<sum_of>(0, [&](Index at, auto lanes) {
+        const F32 centred = lanes.load(x + at) - rough[i] - rest[i];
+        return centred * centred;
+      });
+      factors[i] = 1 / sqrt(squares * share + args.epsilon);
+    });
+    for_each_row([&](Index i, const float* x) {
+      float* y = args.y + (x - args.x);
+      const F32 factor = factors[i];
+      const F32 centre = rough[i];
+      const F32 shift = rest[i];
+      const auto normed = [&](Index at, auto lanes) { return (lanes.load(x + at) - centre - shift) * factor; };
+      if (args.scale != nullptr && args.bias != nullptr) {
+        return for_each_quad(args.columns, [&](Index at, auto lanes) {
+          lanes.store(y + at, mul_add(normed(at, lanes), lanes.load(args.scale + at), lanes.load(args.bias + at)));
+        });
+      }
+      line.for_each([&](Index at, auto lanes) {
+        const F32 scale = args.scale != nullptr ? lanes.load(args.scale + at) : splat(1.F);
+        lanes.store(y + at,
+                    mul_add(normed(at, lanes), scale, args.bias != nullptr ? lanes.load(args.bias + at) : F32{}));
+      });
     });
   }
 }

@@ -16,9 +16,11 @@ void add_all_kernels(KernelSet& set) {
   add_float_gemm_kernels(set);
   add_fourier_kernels(set);
   add_int_gemm_kernels(set);
+  add_int_matrix_vector_kernels(set);
   add_integer_kernels(set);
   add_logic_kernels(set);
   add_matrix_vector_kernels(set);
+  add_pair_product_kernels(set);
   add_quantized_kernels(set);
   add_recurrent_kernels(set);
   add_winograd_kernels(set);

@@ -305,10 +305,12 @@ struct FourierArgs {
   Index columns;
 };
 
-// In attention.hpp and matrix_vector.hpp.
+// In attention.hpp, matrix_vector.hpp and pair_product.hpp.
 struct AttentionArgs;
 struct MatVecArgs;
 struct NarrowPanelArgs;
+struct BytePanelArgs;
+struct PairArgs;
 
 struct KernelSet {
   int lanes = 0;
@@ -399,6 +401,12 @@ struct KernelSet {
   bool (*matvec_narrow)(const MatVecArgs&) = nullptr;
   /// Makes a panel for `gemm_float` of a narrow one.
   void (*widen_panel)(const NarrowPanelArgs&) = nullptr;
+  /// The same two for `gemm_int`, where its factors are int16.
+  void (*matvec_bytes)(const BytePanelArgs&) = nullptr;
+  void (*widen_bytes_panel)(const BytePanelArgs&) = nullptr;
+  /// Null but on x86.
+  MapKernel stage_pairs = nullptr;
+  void (*multiply_pairs)(const PairArgs&) = nullptr;
 };
 
 }  // namespace ulna::cpu

@@ -1,4 +1,4 @@
-// The arguments of the kernels for products of a few rows, and for weights of 4 or 8 bits under float inputs.
+// The arguments of the kernels for products of a few rows, and for weights that are narrower in memory than in a tile.
 // Plain data only, as in kernel_set.hpp.
 #pragma once
 
@@ -53,6 +53,21 @@ struct NarrowPanelArgs {
   Index groups;
   int vectors;
   float* y;
+};
+
+/// A byte panel is as wide as the best integer tile. Each of its rows has two unsigned bytes for each column: first its
+/// zero point twice, and then its weights, pair by pair.
+struct BytePanelArgs {
+  const std::byte* weights;
+  /// Pairs in a column of weights, and in a row of x.
+  Index words;
+  /// The int32 sums of whole panels, or the widened panel.
+  void* y;
+  Index y_stride = 0;
+  /// Less their zero point.
+  const std::int16_t* x = nullptr;
+  Index rows = 0;
+  Index panels = 1;
 };
 
 }  // namespace ulna::cpu

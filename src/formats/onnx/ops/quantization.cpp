@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "formats/onnx/operators.hpp"
+#include "graph/ops/dynamic_scaling.hpp"
 #include "graph/ops/views.hpp"
 
 namespace ulna::onnx {
@@ -73,11 +74,8 @@ Expr quantized(Expr x, DType to, const Scaling& scaling) {
 }
 
 DynamicallyQuantized quantize_dynamically(Expr x) {
-  const Expr lowest = minimum(reduce_all(Reduce::Kind::Min, x), 0);
-  const Expr span = maximum(reduce_all(Reduce::Kind::Max, x), 0) - lowest;
-  const Expr scale = select(equal(span, 0), 1, span / 255);
-  const Expr zero_point = emit(Quantize{}, {unary(Unary::Kind::Neg, lowest), scale});
-  return {emit(Quantize{}, {x, scale, zero_point}), {scale, zero_point}};
+  const Exprs scaling = emit_many(DynamicScaling{}, {x}, 2);
+  return {emit(Quantize{}, {x, scaling[0], scaling[1]}), {scaling[0], scaling[1]}};
 }
 
 Expr scaled_product(Expr a, const Scaling& a_scaling, Expr b, const Scaling& b_scaling) {
