@@ -86,7 +86,7 @@ struct Options {
   std::vector<std::string> backends = {"cpu"};
   /// Whether a node that no listed backend runs may go to "cpu", and then to "ref".
   bool fallback = true;
-  /// 0 means as many as the process may use.
+  /// 0 means one for each of `cpus`, or else for each CPU that the process may use, little cores aside.
   int threads = 0;
   /// Fixes the shapes of inputs, by name, also where the file declares other sizes.
   std::map<std::string, std::vector<std::int64_t>> shapes = {};
@@ -101,6 +101,9 @@ struct Options {
   /// A folder in which packed weights are kept, and mapped from the next time. It is safe to share and to delete, but
   /// whoever can write to it can change results. Empty means none.
   std::filesystem::path cache = {};
+  /// The CPUs to run on, as the system numbers them. A calling thread keeps to them during a run, and then gets its own
+  /// affinity back.
+  std::vector<int> cpus = {};
 };
 
 /// A node of a compiled graph, and where it runs.

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/text.hpp"
 #include "core/limits.hpp"
+#include "core/os/topology.hpp"
 
 namespace ulna::cli {
 namespace {
@@ -119,8 +120,13 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
               return std::ranges::count(options.backends, "") == 0;
             });
   command.add_flag_callback("--no-fallback", [&] { options.fallback = false; }, "Use only the listed backends");
-  add_number(command, "--threads", "N", "Threads (default: as many as the process may use)",
+  add_number(command, "--threads", "N", "Threads (default: one for each usable CPU, little cores aside)",
              "a number from 1 to " + std::to_string(kMaxThreads), 1, kMaxThreads, options.threads);
+  add_value(command, "--cpus", "0-3,6", "The CPUs to run on", "CPU numbers and ranges, such as 0-3,6",
+            [&](const std::string& word) {
+              options.cpus = os::parse_cpu_list(word).value_or(std::vector<int>{});
+              return !options.cpus.empty();
+            });
   add_value(command, "--shape", "NAME=1x3x224x224", "Sets an input's shape, also where the file fixes another",
             "NAME=SIZES, such as image=1x3x224x224",
             [&](const std::string& word) { return parse_shape(word, options); })

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <climits>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -35,18 +36,56 @@ bool spin_until(const Done& done) {
   return true;
 }
 
+std::span<const int> cpus_of(const ThreadPlan& plan, int thread) {
+  const std::span<const int> all = plan.cpus;
+  return plan.is_chosen && std::ssize(all) == plan.size ? all.subspan(thread, 1) : all;
+}
+
+void require_usable(const std::vector<int>& cpus) {
+  // The caller's own mask is no limit: it leaves out isolated CPUs, which are there to be asked for.
+  const os::Confinement trial(cpus);
+  const std::vector<int> granted = os::allowed_cpus();
+  for (const int cpu : cpus) {
+    require(std::ranges::binary_search(granted, cpu),
+            "CPU {} is missing, offline or closed to this process. Leave it out of the list of CPUs", cpu);
+  }
+}
+
 }  // namespace
 
+ThreadPlan plan_threads(int threads, std::vector<int> cpus, const std::string& root) {
+  const bool is_chosen = !cpus.empty();
+  if (!is_chosen && threads == 1) return {};
+  std::size_t allowed = 0;
+  if (is_chosen) {
+    std::ranges::sort(cpus);
+    cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+    require_usable(cpus);
+  } else {
+    cpus = os::allowed_cpus();
+    allowed = cpus.size();
+    cpus = os::fast_cpus(cpus, root);
+  }
+  const int count = static_cast<int>(cpus.size());
+  if (threads == 0) threads = std::min(count, os::cpu_quota(root).value_or(INT_MAX));
+  if (!is_chosen && (cpus.size() == allowed || threads > count)) cpus.clear();
+  return {threads, std::move(cpus), is_chosen};
+}
+
 /// `job_` is odd while a job is open. A worker announces itself in `busy_` and only then checks that the job is still
-/// open, so the caller never waits for a worker that is asleep or late.
+/// open, so the caller never waits for a worker that is asleep or late. Each side stores one of the two and then loads
+/// the other, as with `sleepers_`, so nothing weaker than sequential consistency will do. Those accesses also publish
+/// the shares and the tasks' results.
 class ThreadPool::Workers {
  public:
   using Task = FunctionRef<void(Index, int)>;
 
-  explicit Workers(int size) : shares_(size) {
+  explicit Workers(const ThreadPlan& plan) : shares_(plan.size) {
+    const int size = plan.size;
     threads_.reserve(size - 1);
     try {
-      for (int thread = 1; thread < size; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
+      for (int thread = 1; thread < size; ++thread)
+        threads_.emplace_back([this, thread, cpus = cpus_of(plan, thread)] { serve(thread, cpus); });
     } catch (const std::system_error& error) {
       stop();
       fail("cannot start {} threads: {}. Ask for fewer", size, error.what());
@@ -87,7 +126,9 @@ class ThreadPool::Workers {
     }
   }
 
-  void serve(int thread) {
+  void serve(int thread, std::span<const int> cpus) {
+    std::optional<os::Confinement> confinement;
+    if (!cpus.empty()) confinement.emplace(cpus);
     const FlushSubnormals flush;
     for (std::uint32_t seen = 0; !stopping_;) {
       if (!spin_until([&] { return job_ != seen; })) {
@@ -119,7 +160,9 @@ class ThreadPool::Workers {
   alignas(kAlignment) std::atomic<int> busy_{0};
 };
 
-ThreadPool::ThreadPool(int size) : size_(size) {}
+ThreadPool::ThreadPool(int size) : plan_{size} {}
+
+ThreadPool::ThreadPool(ThreadPlan plan) : plan_(std::move(plan)) {}
 
 ThreadPool::~ThreadPool() { forget_workers_of_parent(); }
 
@@ -136,6 +179,7 @@ Team::Team(ThreadPool& pool) {
     pool_ = &pool;
     pool.forget_workers_of_parent();
   }
+  if (pool.plan_.is_chosen) confinement_.emplace(pool_ != nullptr ? cpus_of(pool.plan_, 0) : pool.plan_.cpus);
 }
 
 Team::~Team() {
@@ -147,7 +191,7 @@ void Team::run(Index count, FunctionRef<void(Index, int)> task) const {
     for (Index index = 0; index < count; ++index) task(index, 0);
     return;
   }
-  if (!pool_->workers_) pool_->workers_ = std::make_unique<ThreadPool::Workers>(pool_->size());
+  if (!pool_->workers_) pool_->workers_ = std::make_unique<ThreadPool::Workers>(pool_->plan_);
   pool_->workers_->run(count, task);
 }
 

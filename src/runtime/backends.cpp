@@ -3,6 +3,7 @@
 #include "backends/cpu/backend.hpp"
 #include "backends/reference/backend.hpp"
 #include "core/os/processor.hpp"
+#include "core/thread_pool.hpp"
 
 namespace ulna {
 namespace {
@@ -30,7 +31,7 @@ std::vector<std::unique_ptr<const Backend>> make_backends(const Options& options
 std::vector<Device> devices() {
   return {{.backend = "cpu",
            .available = true,
-           .description = fmt::format("{}, {} threads", os::cpu_name(), os::usable_cpus()),
+           .description = fmt::format("{}, {} threads", os::cpu_name(), plan_threads().size),
            .isa = std::string(cpu::name_of(cpu::chosen_isa()))},
           {.backend = "ref", .available = true, .description = "plain reference loops, one thread"}};
 }

@@ -1,5 +1,4 @@
 #include "backends/weight_cache.hpp"
-#include "core/os/processor.hpp"
 #include "graph/ops/control.hpp"
 #include "passes/optimize.hpp"
 #include "runtime/api.hpp"
@@ -76,7 +75,7 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   program->seed = options.seed;
   program->backends = make_backends(options);
   program->flushes_subnormals = program->backends[0]->name() != "ref";
-  program->pool = std::make_unique<ThreadPool>(options.threads > 0 ? options.threads : os::usable_cpus());
+  program->pool = std::make_unique<ThreadPool>(plan_threads(options.threads, options.cpus));
   for (const auto& backend : program->backends) program->context.backends.push_back(backend.get());
 
   Graph graph = entry.graph;

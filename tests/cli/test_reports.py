@@ -1,6 +1,7 @@
 """`ulna bench`, `inspect` and `devices`."""
 
 import json
+import os
 import re
 
 import numpy as np
@@ -17,6 +18,12 @@ def test_bench_json(ulna, save):
     assert isinstance(report["arena_bytes"], int) and report["placement"] == {"ref": 1}
     assert report["isa"] in ulna("devices").stdout
     assert "[batch, 4] was made up as [1, 4]" in done.stderr
+
+
+def test_a_cpu_list_sets_the_number_of_threads(ulna, save):
+    done = ulna("bench", save("m", dense()), "--seconds", 0.01, "--cpus", max(os.sched_getaffinity(0)), "--json")
+    assert json.loads(done.stdout)["threads"] == 1
+    assert "CPU 1023 is missing" in ulna("bench", save("m", dense()), "--cpus", 1023, status=1).stderr
 
 
 def test_bench_takes_sizes_from_the_shape_flag(ulna, save):

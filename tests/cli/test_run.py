@@ -166,6 +166,8 @@ def test_a_fallback_is_visible(ulna, save):
         "run m --top 0",
         "run m --threads -1",
         "run m --threads 1.5",
+        "run m --cpus 3-1",
+        "run m --cpus 0,,1",
         "run m --seed -1",
         "run m --shape 1x2",
         "run m --shape x=1x",

@@ -1,11 +1,7 @@
-#include <sched.h>
-
 #include <filesystem>
 #include <fstream>
-#include <thread>
 
 #include "core/os/processor.hpp"
-#include "core/thread_pool.hpp"
 #include "support/harness.hpp"
 
 namespace ulna::test {
@@ -35,28 +31,6 @@ TEST(Shape, BroadcastingKeepsOnlyWhatHoldsForEverySize) {
   EXPECT_EQ(broadcast({n, 1, m}, {n, m, 5}), (Shape{n, m, 5}));
   const Index either = broadcast({n}, {m})[0];
   EXPECT_TRUE(!is_known(either) && either != n && either != m);
-}
-
-TEST(ThreadPool, RunsEachTaskOnceWhetherWorkersSpinOrSleep) {
-  ThreadPool pool(4);
-  const Team team(pool);
-  EXPECT_EQ(Team(pool).size(), 1) << "a second caller works alone";
-  for (int job = 0; job < 2000; ++job) {
-    std::vector<std::atomic<int>> calls(job % 37);
-    team.run(std::ssize(calls), [&](Index index, int thread) { calls[index] += thread < team.size() ? 1 : 100; });
-    ASSERT_EQ(std::count(calls.begin(), calls.end(), 1), std::ssize(calls));
-    if (job % 200 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-}
-
-TEST(Processors, FollowTheAffinityMask) {
-  std::jthread([] {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    EXPECT_EQ(os::usable_cpus(), 1);
-  }).join();
 }
 
 TEST(Processors, FollowAContainersQuota) {

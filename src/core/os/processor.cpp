@@ -2,14 +2,12 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 #include <fstream>
-#include <thread>
 
 #include "core/arithmetic.hpp"
 
@@ -50,24 +48,13 @@ std::optional<int> cpu_quota(const std::string& root) {
   return tightest;
 }
 
-std::vector<int> allowed_cpus() {
-  cpu_set_t mask;
-  const bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
-  const int online = known ? 0 : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < kMostCpus; ++cpu) {
-    if (known ? CPU_ISSET(cpu, &mask) : cpu < online) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
-int usable_cpus() { return std::min(static_cast<int>(allowed_cpus().size()), cpu_quota().value_or(INT_MAX)); }
-
 std::string cpu_name() {
   std::ifstream info("/proc/cpuinfo");
   for (std::string line; std::getline(info, line);) {
     const std::size_t colon = line.find(": ");
-    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+    // Arm kernels name at most the board.
+    const bool names = line.starts_with("model name") || line.starts_with("Model") || line.starts_with("Hardware");
+    if (names && colon != std::string::npos) return line.substr(colon + 2);
   }
   return "unnamed CPU";
 }

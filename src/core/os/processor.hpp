@@ -5,17 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/os/topology.hpp"
 
 namespace ulna::os {
-
-/// The CPUs in this thread's affinity mask. Never empty.
-std::vector<int> allowed_cpus();
-
-/// The CPUs that the process may use: its affinity mask, cut to its container's quota.
-int usable_cpus();
 
 /// The tightest CPU quota of the process's control group (v1 or v2) and of those above it, rounded up.
 /// `root` stands for "/", so that a test can bring its own tree.

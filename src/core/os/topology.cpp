@@ -6,7 +6,7 @@
 #include <fstream>
 #include <numeric>
 
-#include "core/os/processor.hpp"
+#include "core/os/affinity.hpp"
 
 namespace ulna::os {
 namespace {

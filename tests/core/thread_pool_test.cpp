@@ -1,0 +1,128 @@
+#include "core/thread_pool.hpp"
+
+#include <latch>
+#include <thread>
+
+#include "support/fake_sysfs.hpp"
+#include "support/harness.hpp"
+
+namespace ulna::test {
+namespace {
+
+using Cpus = std::vector<int>;
+using namespace std::chrono_literals;
+
+/// What `ask` says on each of the team's threads.
+template <class Ask>
+auto on_each_thread(const Team& team, const Ask& ask) {
+  std::vector<decltype(ask())> answers(team.size());
+  std::latch all_here(team.size());
+  team.run(team.size(), [&](Index, int thread) {
+    answers[thread] = ask();
+    all_here.arrive_and_wait();
+  });
+  return answers;
+}
+
+/// How often the thread has left a CPU, or nothing while it wants one.
+std::optional<std::string> switches_if_asleep(pid_t thread) {
+  std::ifstream status(fmt::format("/proc/self/task/{}/status", thread));
+  std::string switches;
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("State:") && !line.ends_with("(sleeping)")) return std::nullopt;
+    if (line.find("ctxt_switches") != std::string::npos) switches += line;
+  }
+  return switches.empty() ? std::nullopt : std::optional(switches);
+}
+
+TEST(ThreadPool, RunsEachTaskOnceWhetherWorkersSpinOrSleep) {
+  ThreadPool pool(4);
+  const Team team(pool);
+  EXPECT_EQ(Team(pool).size(), 1) << "a second caller works alone";
+  for (int job = 0; job < 2000; ++job) {
+    std::vector<std::atomic<int>> calls(job % 37);
+    team.run(std::ssize(calls), [&](Index index, int thread) { calls[index] += thread < team.size() ? 1 : 100; });
+    ASSERT_EQ(std::count(calls.begin(), calls.end(), 1), std::ssize(calls));
+    if (job % 200 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+TEST(ThreadPool, IdleWorkersSleepUntilThereIsWork) {
+  ThreadPool pool(3);
+  for (int job = 0; job < 2; ++job) {
+    const std::vector<pid_t> threads = on_each_thread(Team(pool), gettid);
+    for (const pid_t worker : {threads[1], threads[2]}) {
+      // A slow machine only needs more tries. A worker that spins or polls fails every one.
+      bool slept = false;
+      for (int tries = 0; tries < 1000 && !slept; ++tries) {
+        const auto before = switches_if_asleep(worker);
+        std::this_thread::sleep_for(30ms);
+        slept = before && before == switches_if_asleep(worker);
+      }
+      ASSERT_TRUE(slept);
+    }
+  }
+}
+
+TEST(ThreadPlan, FollowsTheAffinityMask) {
+  const os::Confinement one(Cpus{os::allowed_cpus().back()});
+  EXPECT_EQ(plan_threads().size, 1);
+}
+
+TEST(ThreadPlan, KeepsWorkersOffLittleCoresUnlessTheyAreNeeded) {
+  const Cpus all = os::allowed_cpus();
+  if (all.size() < 2) GTEST_SKIP() << "this process has one CPU";
+  const Cpus big(all.begin() + 1, all.end());
+  const FakeSysfs sysfs;
+  for (const int cpu : all) sysfs.write(cpu, "cpu_capacity", cpu == all[0] ? "400" : "1024");
+  ThreadPlan plan = plan_threads(0, {}, sysfs.root());
+  EXPECT_EQ(plan.size, std::ssize(big));
+  EXPECT_EQ(plan_threads(static_cast<int>(all.size()), {}, sysfs.root()).cpus, Cpus{});
+  EXPECT_EQ(plan_threads(0, all, sysfs.root()).size, std::ssize(all));
+  plan.size = 2;
+  ThreadPool pool(plan);
+  EXPECT_EQ(on_each_thread(Team(pool), os::allowed_cpus), (std::vector{all, big}));
+}
+
+TEST(ThreadPlan, PinsThreadsToChosenCpusAndReleasesTheCaller) {
+  const Cpus all = os::allowed_cpus();
+  if (all.size() < 2) GTEST_SKIP() << "this process has one CPU";
+  const Cpus first = {all.front()};
+  const Cpus last = {all.back()};
+  const Cpus both = {all.front(), all.back()};
+  const struct {
+    int threads;
+    Cpus chosen;
+    std::vector<Cpus> want;
+  } cases[] = {
+      {2, {last[0], first[0], last[0]}, {first, last}},
+      {3, both, {both, both, both}},
+      {0, last, {last}},
+      {2, last, {last, last}},
+  };
+  // The caller's own mask need not hold the chosen CPUs.
+  const os::Confinement caller(first);
+  for (const auto& c : cases) {
+    ThreadPool pool(plan_threads(c.threads, c.chosen));
+    EXPECT_EQ(on_each_thread(Team(pool), os::allowed_cpus), c.want);
+    EXPECT_EQ(os::allowed_cpus(), first);
+  }
+}
+
+TEST(ThreadPlan, ARunLeavesTheCallersAffinityAsItWas) {
+  const Cpus all = os::allowed_cpus();
+  Net net;
+  const Model model = net.model({net.input({2})});
+  const Program program = compile(model, {.cpus = {all.back()}});
+  EXPECT_EQ(program.threads(), 1);
+  Runner(program).run(net.inputs);
+  EXPECT_EQ(os::allowed_cpus(), all);
+  for (const int bad : {-1, os::kMostCpus - 1, os::kMostCpus, INT32_MAX}) {
+    for (const Cpus& cpus : {Cpus{bad}, Cpus{all[0], bad}})
+      EXPECT_TRUE(error_of([&] { compile(model, {.cpus = cpus}); }).starts_with(fmt::format("CPU {} is missing", bad)));
+  }
+  EXPECT_EQ(os::allowed_cpus(), all);
+}
+
+}  // namespace
+}  // namespace ulna::test
