@@ -36,6 +36,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   ulna_kernels(avx2 HEADER avx2.hpp SOURCES ${kernels} FLAGS ${avx2})
   ulna_kernels(avx512 HEADER avx512.hpp SOURCES ${kernels} FLAGS ${avx512})
   ulna_kernels(avx512vnni HEADER avx512.hpp SOURCES backends/cpu/kernels/gemm_int.cpp FLAGS ${avx512} -mavx512vnni)
+  ulna_kernels(avxvnni HEADER avx2.hpp SOURCES backends/cpu/kernels/gemm_int.cpp FLAGS ${avx2} -mavxvnni)
+  ulna_kernels(avx512bf16 HEADER avx512.hpp SOURCES backends/cpu/kernels/x86/gemm_bfloat.cpp FLAGS ${avx512} -mavx512bf16)
+  ulna_kernels(amx HEADER avx512.hpp SOURCES backends/cpu/kernels/x86/gemm_amx.cpp FLAGS ${avx512} -mamx-tile -mamx-int8 -mamx-bf16)
 endif()
 
 # Everything, with its private headers: for the command and the tests.

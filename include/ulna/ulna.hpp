@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "ulna/error.hpp"
+#include "ulna/precision.hpp"
 #include "ulna/tensor.hpp"
 
 namespace ulna {
@@ -104,6 +105,10 @@ struct Options {
   /// The CPUs to run on, as the system numbers them. A calling thread keeps to them during a run, and then gets its own
   /// affinity back.
   std::vector<int> cpus = {};
+  /// A narrower type is faster and less exact. Hardware that lacks it uses Float32, or refuses without `fallback`.
+  Precision precision = Precision::Float32;
+  /// False gives up Winograd's faster 3x3 convolutions, whose weights take up to four times the memory.
+  bool winograd = true;
 };
 
 /// A node of a compiled graph, and where it runs.
@@ -129,6 +134,8 @@ class ULNA_API Program {
   int threads() const;
   /// Why weights could not be written to Options::cache, or empty. They are packed in the first run that needs them.
   std::string cache_problem() const;
+  /// What the preferred backend made of Options::precision.
+  Precision precision() const;
 
   const Impl& impl() const { return *impl_; }
 

@@ -6,6 +6,7 @@
 #include "backends/shaped_graph.hpp"
 #include "backends/step.hpp"
 #include "backends/weight_store.hpp"
+#include "ulna/precision.hpp"
 
 namespace ulna {
 
@@ -60,6 +61,7 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::string_view name() const = 0;
+  virtual Precision precision() const { return Precision::Float32; }
 
   /// Empty if it can run the node at any shape, else why not.
   virtual std::string decline(const Graph& graph, const Node& node) const = 0;

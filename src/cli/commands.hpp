@@ -21,7 +21,6 @@ struct Normalization {
 struct Arguments {
   std::string model;
   Options options;
-  std::string precision = "fp32";
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> inputs;
   Normalization normalization;

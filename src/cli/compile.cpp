@@ -5,8 +5,10 @@
 namespace ulna::cli {
 
 Program compile_as_asked(const Model& model, const Arguments& arguments, Notes& notes) {
-  require(arguments.precision == "fp32", "no backend computes in {} yet. Use --precision fp32", arguments.precision);
-  return compile(model, arguments.options);
+  Program program = compile(model, arguments.options);
+  if (program.precision() != arguments.options.precision)
+    notes.add("--precision has no effect, since the hardware cannot multiply in that type. Floats stay fp32");
+  return program;
 }
 
 std::map<std::string, int> count_by(const std::vector<NodeInfo>& nodes, std::string NodeInfo::* field) {

@@ -131,12 +131,16 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
             "NAME=SIZES, such as image=1x3x224x224",
             [&](const std::string& word) { return parse_shape(word, options); })
       ->take_all();
-  add_value(command, "--precision", "fp32|fp16|bf16", "Float arithmetic (default: fp32, the only one so far)",
+  add_value(command, "--precision", "fp32|fp16|bf16", "The type in which floats are multiplied (default: fp32)",
             "fp32, fp16 or bf16", [&](const std::string& word) {
-              arguments.precision = word;
+              options.precision = word == "fp16"   ? Precision::Float16
+                                  : word == "bf16" ? Precision::BFloat16
+                                                   : Precision::Float32;
               return word == "fp32" || word == "fp16" || word == "bf16";
             });
   add_text(command, "--cache", "DIR", "Keeps packed weights there, for a quicker start", options.cache);
+  command.add_flag_callback(
+      "--no-winograd", [&] { options.winograd = false; }, "Slower 3x3 convolutions, in less memory");
   add_text(command, "--entry", "NAME", "The graph to call, such as a TFLite signature", options.entry);
   add_list(command, "--output", "NAME", "Any tensor of the file, in place of the model's outputs; may be repeated",
            options.outputs);

@@ -8,8 +8,8 @@
 namespace ulna {
 namespace {
 
-std::unique_ptr<const Backend> make_backend(const std::string& name) {
-  if (name == "cpu") return cpu::make_backend(cpu::chosen_isa());
+std::unique_ptr<const Backend> make_backend(const std::string& name, const Options& options) {
+  if (name == "cpu") return cpu::make_backend(cpu::chosen_isa(), options);
   if (name == "ref") return std::make_unique<const reference::ReferenceBackend>();
   fail("there is no backend {}. This build has cpu and ref", quote(name));
 }
@@ -23,8 +23,11 @@ std::vector<std::unique_ptr<const Backend>> make_backends(const Options& options
   if (options.fallback && std::ranges::count(names, "ref") == 0) names.insert(names.end(), {"cpu", "ref"});
   std::vector<std::unique_ptr<const Backend>> backends;
   for (auto name = names.begin(); name != names.end(); ++name) {
-    if (std::find(names.begin(), name, *name) == name) backends.push_back(make_backend(*name));
+    if (std::find(names.begin(), name, *name) == name) backends.push_back(make_backend(*name, options));
   }
+  require(options.fallback || backends[0]->precision() == options.precision,
+          "{} cannot multiply in {} on this machine. Use --precision fp32, or allow the fallback", backends[0]->name(),
+          options.precision == Precision::Float16 ? "fp16" : "bf16");
   return backends;
 }
 

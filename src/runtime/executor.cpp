@@ -158,6 +158,7 @@ void Executor::run_planned(const Stage& stage) {
     } catch (const Error& error) {
       fail("{}: {}", describe(stage.planned->graph.node(step.nodes[0])), error.what());
     }
+    if (observer_) observer_(stage.planned->graph, step);
   }
   for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
     const ValueId source = plan.outputs[i].copy_from;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "runtime/api.hpp"
 
 namespace ulna {
@@ -13,6 +15,10 @@ class Executor {
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
   void reset();
   Index arena_bytes() const { return arena_.size(); }
+
+  /// Called after each step of later runs.
+  using StepObserver = std::function<void(const Graph& graph, const Step& step)>;
+  void observe(StepObserver observer) { observer_ = std::move(observer); }
 
  private:
   /// The addresses of an input or an output.
@@ -49,6 +55,7 @@ class Executor {
   std::vector<std::shared_ptr<const PlanCache::Entry>> last_plans_;
   /// By slot: which of the model's outputs it is, or -1.
   std::vector<int> output_of_slot_;
+  StepObserver observer_;
 
   // Members only so that their memory is kept from run to run.
   PlanCache::Key key_;

@@ -139,6 +139,8 @@ std::string Program::cache_problem() const {
   return cache != nullptr ? cache->problem() : "";
 }
 
+Precision Program::precision() const { return impl_->backends[0]->precision(); }
+
 std::vector<NodeInfo> Program::nodes() const {
   std::vector<NodeInfo> infos;
   list_nodes(impl_->schedule, infos);

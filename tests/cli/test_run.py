@@ -120,8 +120,8 @@ def test_an_unknown_operator_is_named(ulna):
 @pytest.mark.parametrize(
     "flags, says",
     [
-        (["--precision", "fp16"], "fp16"),
-        (["--precision", "bf16"], "bf16"),
+        (["--precision", "fp16", "--backend", "ref", "--no-fallback"], "fp16"),
+        (["--precision", "bf16", "--backend", "ref", "--no-fallback"], "bf16"),
         (["--backend", "abacus"], "abacus"),
         (["--entry", "nowhere"], "nowhere"),
         (["--output", "nothing"], "nothing"),

@@ -31,13 +31,21 @@ constexpr std::array kFamilies = {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(Isa isa) : kernels_(kernels_for(isa)) {
+  CpuBackend(Isa isa, const Options& options)
+      : kernels_(kernels_for(isa, options.precision)), settings_{.winograd = options.winograd} {
     for (const auto family : kFamilies) {
       for (const OpLowering& entry : family()) table_.emplace(entry.kind, entry);
     }
   }
 
   std::string_view name() const override { return "cpu"; }
+
+  Precision precision() const override {
+    const Factors factors = kernels_.gemm_narrow.factors;
+    return factors == Factors::Float16    ? Precision::Float16
+           : factors == Factors::BFloat16 ? Precision::BFloat16
+                                          : Precision::Float32;
+  }
 
   std::string decline(const Graph& graph, const Node& node) const override {
     const auto found = table_.find(node.op.kind());
@@ -46,7 +54,7 @@ class CpuBackend final : public Backend {
   }
 
   void lower(Lowering& lowering, std::span<const NodeId> run) const override {
-    const Context context{lowering, kernels_};
+    const Context context{lowering, kernels_, settings_};
     for (const NodeId id : run) {
       if (lowering.is_open(id)) lower_if_attention(context, id);
     }
@@ -57,11 +65,14 @@ class CpuBackend final : public Backend {
 
  private:
   KernelSet kernels_;
+  Settings settings_;
   std::unordered_map<const OpKind*, OpLowering> table_;
 };
 
 }  // namespace
 
-std::unique_ptr<const Backend> make_backend(Isa isa) { return std::make_unique<const CpuBackend>(isa); }
+std::unique_ptr<const Backend> make_backend(Isa isa, const Options& options) {
+  return std::make_unique<const CpuBackend>(isa, options);
+}
 
 }  // namespace ulna::cpu

@@ -9,9 +9,14 @@
 
 namespace ulna::cpu {
 
+struct Settings {
+  bool winograd = true;
+};
+
 struct Context {
   Lowering& lowering;
   const KernelSet& kernels;
+  const Settings& settings;
 
   const Graph& graph() const { return lowering.graph(); }
   const Node& node(NodeId id) const { return lowering.node(id); }

@@ -17,7 +17,7 @@ std::optional<Expansion> Expansion::of(const Context& context, const Product& p,
   if (!std::ranges::all_of(p.axes, &ProductAxis::is_pointwise) || p.groups != 1 || p.axes[2].output < kFewestColumns ||
       p.in_channels > kMostInChannels || p.pixels() / p.images * p.out_channels < kFewestValues ||
       !(x.is_float32() || is_bytes(x)) || context.graph().constant(node.inputs[1]) == nullptr ||
-      PanelLayout(p, context.kernels).needs_row_sums()) {
+      PanelLayout(p, context.kernels).needs_row_sums() || p.narrows || PanelLayout(p, context.kernels).unfolds()) {
     return std::nullopt;
   }
   // Followers of bytes would need bytes to work on.
@@ -35,7 +35,7 @@ Expansion::Expansion(const Context& context, const Product& product, ProductEnd 
       packed_(packed_constant(context, product, layout_)),
       bias_(product.bias),
       in_channels_(product.in_channels),
-      stager_(product.on_bytes ? RowStager::for_dot(kernels_, byte_form(context.type(end_.x))) : RowStager{}),
+      stager_(product.on_bytes ? RowStager::for_tiles(layout_.family(), byte_form(context.type(end_.x))) : RowStager{}),
       reader_(reader) {}
 
 void Expansion::join(Step& step) const {
@@ -47,7 +47,7 @@ void Expansion::join(Step& step) const {
 }
 
 Index Expansion::scratch_bytes(Index pixels) const {
-  return pixels * (Index{sizeof(Index)} + in_channels_ * stager_.to_width) + 4;
+  return pixels * (Index{sizeof(Index)} + in_channels_ * stager_.to_width) + kAlignment;
 }
 
 void Expansion::compute(const Frame& frame, const Part& part, float* to, Index to_stride, std::byte* scratch) const {

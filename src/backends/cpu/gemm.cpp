@@ -28,8 +28,9 @@ Gemm::Gemm(const Context& context, Product product, ProductEnd end)
       layout_(product_, kernels_),
       weights_(context.node(product_.node).inputs[1]),
       packed_(packed_constant(context, product_, layout_)),
-      stages_(product_.on_bytes || product_.taps() != 1 || std::ranges::any_of(product_.axes, &ProductAxis::is_padded)),
-      stager_(product_.on_bytes ? RowStager::for_dot(kernels_, {}) : RowStager{kernels_.unary.clamp}) {
+      stages_(product_.on_bytes || product_.narrows || product_.taps() != 1 ||
+              std::ranges::any_of(product_.axes, &ProductAxis::is_padded)),
+      stager_(RowStager::for_tiles(layout_.family())) {
   choose_blocks(context.lowering.threads());
   lay_out_scratch();
 }
@@ -74,17 +75,27 @@ void Gemm::lay_out_scratch() {
   }
   sample_[0] = d.dilation;
   staged_[0] = d.kernel;
-  const Index pixel_bytes = product_.in_channels * stager_.to_width;
-  const Index runs_across = w.dilation == 1 ? 1 : w.kernel;
-  for (Index run = 0; run < layout_.runs(); ++run) {
-    const Index row = run / runs_across / h.kernel * staged_[1] + run / runs_across % h.kernel * h.dilation;
-    run_offsets_.push_back((row * staged_[2] + run % runs_across * w.dilation) * pixel_bytes);
+  staged_pixel_ = product_.in_channels * stager_.to_width;
+  if (layout_.unfolds()) {
+    // An odd number of cache lines spreads the rows of a tile over the cache's sets.
+    const Index window = layout_.family().even_rows > 0 ? (ceil_div(layout_.depth() * 4, kAlignment) | 1) * kAlignment
+                                                        : layout_.depth() * 4;
+    (product_.taps() == 1 ? staged_pixel_ : unfolded_pixel_) = window;
   }
-  const Index pixels = most[1] * most[2];
-  // The last word of a run may reach past it, into what zero weights ignore.
-  const Index staged_bytes = stages_ ? element_count({staged_[0], staged_[1], staged_[2], pixel_bytes}) + 4 : 0;
+  const Index runs_across = w.dilation == 1 ? std::min<Index>(1, w.kernel) : w.kernel;
+  for (Index run = 0; run < d.kernel * h.kernel * runs_across; ++run) {
+    const Index row = run / runs_across / h.kernel * staged_[1] + run / runs_across % h.kernel * h.dilation;
+    run_offsets_.push_back((row * staged_[2] + run % runs_across * w.dilation) * staged_pixel_);
+  }
+  const Index spare_rows = layout_.family().even_rows;
+  const Index pixels = most[1] * most[2] + spare_rows;
+  // The last words of a run may reach past it, into what zero weights ignore.
+  const Index staged_bytes = stages_ ? element_count({staged_[0], staged_[1], staged_[2], staged_pixel_}) +
+                                           spare_rows * staged_pixel_ + kAlignment
+                                     : 0;
   staged_at_ = round_up(pixels * Index{sizeof(Index)}, kAlignment);
-  sums_at_ = staged_at_ + round_up(staged_bytes, kAlignment);
+  unfolded_at_ = staged_at_ + round_up(staged_bytes, kAlignment);
+  sums_at_ = unfolded_at_ + round_up(checked_mul(pixels, unfolded_pixel_), kAlignment);
   row_sums_at_ = sums_at_ + (product_.on_bytes ? pixels * kSumStride * 4 : 0);
   scratch_bytes_ = row_sums_at_ + (layout_.needs_row_sums() ? (pixels + kernels_.lanes) * 4 : 0);
 }
@@ -125,9 +136,10 @@ void Gemm::point_at_input(const Block& block, const Tensors& tensors, const RowS
   Index down = h.stride * w.input * pixel_bytes;
   Index across = w.stride * pixel_bytes;
   if (stages_) {
-    const Index staged_pixel = product_.in_channels * stager_.to_width;
     const Index rows = h.kernel == 1 ? block.rows : h.span(block.rows);
     const Index columns = w.kernel == 1 ? block.columns : w.span(block.columns);
+    // Pixels that are staged as the tiles' rows follow each other with no gaps.
+    const Index width = product_.taps() == 1 ? columns : staged_[2];
     for (Index plane = 0; plane < staged_[0] && layout_.runs() > 0; ++plane) {
       for (Index row = 0; row < rows; ++row) {
         const Index z = first[0] + plane * sample_[0];
@@ -135,15 +147,20 @@ void Gemm::point_at_input(const Block& block, const Tensors& tensors, const RowS
         const bool inside = z >= 0 && z < d.input && y >= 0 && y < h.input;
         stager.stage({inside ? x + (z * h.input + y) * w.input * pixel_bytes : nullptr, tensors.x_stride, w.input,
                       first[2], sample_[2], columns, product_.in_channels},
-                     scratch + staged_at_ + (plane * staged_[1] + row) * staged_[2] * staged_pixel,
-                     product_.in_channels);
+                     scratch + staged_at_ + (plane * staged_[1] + row) * width * staged_pixel_,
+                     staged_pixel_ / stager.to_width);
       }
     }
     args.x = scratch + staged_at_;
-    down = h.stride / sample_[1] * staged_[2] * staged_pixel;
-    across = w.stride / sample_[2] * staged_pixel;
+    down = h.stride / sample_[1] * width * staged_pixel_;
+    across = w.stride / sample_[2] * staged_pixel_;
   } else {
     args.x = x + ((first[0] * h.input + first[1]) * w.input + first[2]) * pixel_bytes;
+  }
+  if (layout_.unfolds()) {
+    unfold(block, down, across, scratch, args);
+    if (unfolded_pixel_ > 0) across = unfolded_pixel_;
+    down = block.columns * across;
   }
   auto* offsets = reinterpret_cast<Index*>(scratch);
   args.row_offsets = offsets;
@@ -151,6 +168,26 @@ void Gemm::point_at_input(const Block& block, const Tensors& tensors, const RowS
   for (Index row = 0; row < block.rows; ++row) {
     for (Index column = 0; column < block.columns; ++column) *offsets++ = row * down + column * across;
   }
+}
+
+void Gemm::unfold(const Block& block, Index down, Index across, std::byte* scratch, GemmArgs& args) const {
+  const Index stride = unfolded_pixel_ > 0 ? unfolded_pixel_ : staged_pixel_;
+  const Index window_bytes = layout_.run_length() * stager_.to_width;
+  std::byte* const windows = scratch + (unfolded_pixel_ > 0 ? unfolded_at_ : staged_at_);
+  for (Index row = 0; row < block.rows && unfolded_pixel_ > 0; ++row) {
+    for (Index run = 0; run < std::ssize(run_offsets_); ++run) {
+      const Index bytes = window_bytes / std::ssize(run_offsets_);
+      kernels_.copy_bytes({.rows = block.columns,
+                           .columns = bytes,
+                           .a = {args.x + row * down + run_offsets_[run], across},
+                           .y = windows + row * block.columns * stride + run * bytes,
+                           .y_stride = stride});
+    }
+  }
+  const Index padding = layout_.depth() * 4 - window_bytes;
+  for (Index pixel = 0; pixel < block.rows * block.columns && product_.narrows && padding > 0; ++pixel)
+    std::memset(windows + pixel * stride + window_bytes, 0, padding);
+  args.x = windows;
 }
 
 void Gemm::store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums) const {
@@ -179,7 +216,8 @@ void Gemm::multiply(const Frame& frame, const Tensors& tensors, const Block& blo
   const Index y_row = product_.y_first_row + block.image * product_.y_image_rows + block.first[0] * d.y_step +
                       block.first[1] * h.y_step + block.first[2] * w.y_step;
   const Index y_stride = tensors.y_stride;
-  const GemmFamily& family = product_.on_bytes ? kernels_.gemm_int : kernels_.gemm_float;
+  const GemmFamily& family = layout_.family();
+  if (family.enter != nullptr) family.enter();
   auto* sums = reinterpret_cast<std::int32_t*>(scratch + sums_at_);
   if (layout_.needs_row_sums()) {
     // Each row's vector holds its sum in every lane, and the next row's overwrites all but the first.
@@ -213,13 +251,14 @@ void Gemm::multiply(const Frame& frame, const Tensors& tensors, const Block& blo
     store_sums(tensors, {y_row, args.rows, pending, end - pending, w.y_step}, sums);
     pending = end;
   }
+  if (family.leave != nullptr) family.leave();
   const Index first_column = layout_.first_column(first_panel);
   end_.chain.run(frame, {y_row, args.rows, group_column + first_column, layout_.first_column(last_panel) - first_column,
                          w.y_step});
 }
 
 void Gemm::run(const Frame& frame, const Tensors& tensors) const {
-  const RowStager stager = product_.on_bytes ? RowStager::for_dot(kernels_, tensors.x_form) : stager_;
+  const RowStager stager = RowStager::for_tiles(layout_.family(), tensors.x_form);
   const Team alone;
   const Team& team = is_serial_ ? alone : frame.team();
   if (packed_ == nullptr) layout_.pack(product_, frame.read(weights_), frame.shared_scratch(), team);

@@ -36,6 +36,7 @@ class Gemm {
   Block block_of(Index index) const;
   void point_at_input(const Block& block, const Tensors& tensors, const RowStager& stager, std::byte* scratch,
                       GemmArgs& args) const;
+  void unfold(const Block& block, Index down, Index across, std::byte* scratch, GemmArgs& args) const;
   void store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums) const;
   void multiply(const Frame& frame, const Tensors& tensors, const Block& block, Index split, const std::byte* matrix,
                 std::byte* scratch, GemmArgs& args) const;
@@ -54,7 +55,12 @@ class Gemm {
   /// stride does.
   std::array<Index, 3> sample_{};
   std::array<Index, 3> staged_{};
+  /// In the staged input, of each stretch of a window that is contiguous there.
   std::vector<Index> run_offsets_;
+  /// Bytes from one staged pixel to the next, and from one unfolded window to the next. The second is 0 if the tiles
+  /// read the staged input.
+  Index staged_pixel_ = 0;
+  Index unfolded_pixel_ = 0;
 
   Index row_blocks_ = 1;
   Index column_blocks_ = 1;
@@ -65,6 +71,7 @@ class Gemm {
 
   /// Offsets in a thread's scratch, which starts with the row offsets.
   Index staged_at_ = 0;
+  Index unfolded_at_ = 0;
   Index sums_at_ = 0;
   Index row_sums_at_ = 0;
   Index scratch_bytes_ = 0;

@@ -1,9 +1,16 @@
 #include "backends/cpu/isa.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/os/matrix_tiles.hpp"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 namespace ulna::cpu {
 
@@ -14,16 +21,39 @@ void add_all_kernels(KernelSet& set);
 namespace avx2 {
 void add_all_kernels(KernelSet& set);
 }
+namespace avxvnni {
+void add_int_gemm_kernels(KernelSet& set);
+}
 namespace avx512 {
 void add_all_kernels(KernelSet& set);
 }
 namespace avx512vnni {
 void add_int_gemm_kernels(KernelSet& set);
 }
+namespace avx512bf16 {
+void add_bfloat_gemm_kernels(KernelSet& set);
+}
+namespace amx {
+void add_matrix_tiles(KernelSet& set);
+}
 
 namespace {
 
-constexpr std::array<std::string_view, 4> kNames = {"portable", "avx2", "avx512", "avx512vnni"};
+constexpr std::array<std::string_view, 7> kNames = {"portable",   "avx2",       "avxvnni", "avx512",
+                                                    "avx512vnni", "avx512bf16", "amx"};
+
+#if defined(__x86_64__)
+struct Leaf {
+  unsigned eax, ebx, ecx, edx;
+};
+
+/// A bit of CPUID's leaf 7, for the features that clang's __builtin_cpu_supports does not know.
+bool has_feature(unsigned subleaf, unsigned Leaf::* word, int bit) {
+  Leaf leaf{};
+  __get_cpuid_count(7, subleaf, &leaf.eax, &leaf.ebx, &leaf.ecx, &leaf.edx);
+  return (leaf.*word >> bit & 1) != 0;
+}
+#endif
 
 }  // namespace
 
@@ -34,12 +64,19 @@ std::vector<Isa> available_isas() {
 #if defined(__x86_64__)
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) return isas;
   isas.push_back(Isa::Avx2);
+  if (has_feature(1, &Leaf::eax, 4)) isas.push_back(Isa::AvxVnni);
   if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
       !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl")) {
     return isas;
   }
   isas.push_back(Isa::Avx512);
-  if (__builtin_cpu_supports("avx512vnni")) isas.push_back(Isa::Avx512Vnni);
+  if (!__builtin_cpu_supports("avx512vnni")) return isas;
+  isas.push_back(Isa::Avx512Vnni);
+  if (!__builtin_cpu_supports("avx512bf16")) return isas;
+  isas.push_back(Isa::Avx512Bf16);
+  static const bool has_amx =
+      has_feature(0, &Leaf::edx, 22) && has_feature(0, &Leaf::edx, 25) && os::request_matrix_tiles();
+  if (has_amx) isas.push_back(Isa::Amx);
 #endif
   return isas;
 }
@@ -53,16 +90,20 @@ Isa chosen_isa() {
     while (isas.back() > static_cast<Isa>(i)) isas.pop_back();
     return isas.back();
   }
-  fail("ULNA_ISA is {}, but this build knows portable, avx2, avx512 and avx512vnni", quote(cap));
+  fail("ULNA_ISA is {}, but this build knows {}", quote(cap), fmt::join(kNames, ", "));
 }
 
-KernelSet kernels_for(Isa isa) {
+KernelSet kernels_for(Isa isa, Precision precision) {
   KernelSet set;
   if (isa == Isa::Portable) portable::add_all_kernels(set);
 #if defined(__x86_64__)
-  if (isa == Isa::Avx2) avx2::add_all_kernels(set);
+  if (isa == Isa::Avx2 || isa == Isa::AvxVnni) avx2::add_all_kernels(set);
+  if (isa == Isa::AvxVnni) avxvnni::add_int_gemm_kernels(set);
   if (isa >= Isa::Avx512) avx512::add_all_kernels(set);
-  if (isa == Isa::Avx512Vnni) avx512vnni::add_int_gemm_kernels(set);
+  if (isa >= Isa::Avx512Vnni) avx512vnni::add_int_gemm_kernels(set);
+  if (isa >= Isa::Avx512Bf16) avx512bf16::add_bfloat_gemm_kernels(set);
+  if (isa >= Isa::Amx) amx::add_matrix_tiles(set);
+  if (precision != Precision::BFloat16) set.gemm_narrow = {};
 #endif
   return set;
 }

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "backends/cpu/kernels/kernel_set.hpp"
+#include "ulna/precision.hpp"
 
 namespace ulna::cpu {
 
 /// The instruction sets that kernels are compiled for, the slowest first.
-enum class Isa : std::uint8_t { Portable, Avx2, Avx512, Avx512Vnni };
+enum class Isa : std::uint8_t { Portable, Avx2, AvxVnni, Avx512, Avx512Vnni, Avx512Bf16, Amx };
 
 std::string_view name_of(Isa isa);
 
@@ -20,6 +21,6 @@ std::vector<Isa> available_isas();
 Isa chosen_isa();
 
 /// `isa` must be available.
-KernelSet kernels_for(Isa isa);
+KernelSet kernels_for(Isa isa, Precision precision = Precision::Float32);
 
 }  // namespace ulna::cpu

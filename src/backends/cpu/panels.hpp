@@ -10,7 +10,10 @@ class PanelLayout {
  public:
   PanelLayout(const Product& product, const KernelSet& kernels);
 
-  /// The stretches of a window that are contiguous in the input, and the elements and words in each.
+  const GemmFamily& family() const { return *family_; }
+  /// Whether the tiles cannot read a window where it lies, so that each must be copied into one run, padded with zeros.
+  bool unfolds() const { return unfolds_; }
+  /// The stretches of a window that the tiles read, and the elements and words in each.
   Index runs() const { return runs_; }
   Index run_length() const { return run_length_; }
   Index depth() const { return depth_; }
@@ -24,21 +27,30 @@ class PanelLayout {
   int vectors(Index panel) const { return static_cast<int>(first_vector(panel + 1) - first_vector(panel)); }
   Index matrix_bytes() const { return offset(panels_) + (needs_row_sums_ ? vector_bytes() : 0); }
 
+  /// Sets the weights, the columns and the depth in `args`, and multiplies by one panel.
+  void multiply(const std::byte* matrix, Index panel, GemmArgs& args) const {
+    args.weights = matrix + offset(panel);
+    args.columns = first_column(panel + 1) - first_column(panel);
+    args.runs = runs_;
+    args.depth = depth_;
+    family_->panel[vectors(panel) - 1](args);
+  }
+
   /// Packs all the matrices. `weights` may have any alignment, and are floats unless x is bytes.
   void pack(const Product& product, const void* weights, std::byte* packed, const Team& team) const;
 
  private:
   Index first_vector(Index panel) const { return panel * narrow_ + std::min(panel, wider_panels_); }
   /// Of a panel that is one vector wide.
-  Index vector_bytes() const { return (runs_ * depth_ + (dot_depth_ > 1 ? kIntPanelHeadRows : 0)) * lanes_ * 4; }
+  Index vector_bytes() const { return (runs_ * depth_ + head_rows_) * lanes_ * 4; }
   void pack_floats(const Product& product, const void* weights, Index matrix, Index panel, std::byte* to) const;
-  template <class Factor>
-  void pack_ints(const Product& product, const void* weights, Index matrix, Index panel, std::byte* to) const;
+  template <Factors kFactors>
+  void pack_narrow(const Product& product, const void* weights, Index matrix, Index panel, std::byte* to) const;
   void pack_ones(std::byte* to) const;
 
+  const GemmFamily* family_;
   Index lanes_;
-  /// Elements in a word: 1 for floats.
-  Index dot_depth_;
+  Index head_rows_;
   Index columns_;
   Index runs_;
   Index run_length_;
@@ -47,6 +59,7 @@ class PanelLayout {
   /// The first `wider_panels_` have one vector more than `narrow_`.
   Index narrow_;
   Index wider_panels_;
+  bool unfolds_ = false;
   bool needs_row_sums_ = false;
 };
 

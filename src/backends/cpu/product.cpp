@@ -28,6 +28,7 @@ Product start_product(const Context& context, NodeId id) {
                   .weights = context.type(node.inputs[1]).element()};
   product.quantization_source = product.weights.quant.get();
   if (!is_integer_product(node)) {
+    product.narrows = !product.on_bytes && context.kernels.gemm_narrow.widest > 0;
     product.bias = node.input(2);
     return product;
   }
@@ -87,10 +88,13 @@ std::string decline_integer_product(const Graph& graph, const Node& node) {
   return {};
 }
 
-RowStager RowStager::for_dot(const KernelSet& kernels, ByteForm form) {
+RowStager RowStager::for_tiles(const GemmFamily& family, ByteForm form) {
   // Staged bytes keep their zero point, so that is their padding.
-  const int fill = kernels.dot_depth == 4 ? form.zero_point + (form.is_signed ? 128 : 0) : 0;
-  return {kernels.bytes_to_dot, form, 1, 4 / kernels.dot_depth, fill};
+  const int as_unsigned = form.zero_point + (form.is_signed ? 128 : 0);
+  const int fill = family.factors == Factors::Bytes         ? as_unsigned
+                   : family.factors == Factors::SignedBytes ? as_unsigned - 128
+                                                            : 0;
+  return {family.stage, form, are_integers(family.factors) ? 1 : 4, factor_width(family.factors), fill};
 }
 
 void RowStager::stage(const Row& row, std::byte* to, Index to_stride) const {

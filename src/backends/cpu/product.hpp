@@ -32,6 +32,8 @@ struct Product {
   NodeId node = kNoNode;
   /// Whether x is bytes, and the sums integers.
   bool on_bytes = false;
+  /// Whether floats are multiplied by `KernelSet::gemm_narrow`.
+  bool narrows = false;
   /// With integer sums, the zero points are all that matters of the quantisation.
   Element weights = {};
   /// What the quantisation of the weights comes from, and outlives the plan: a part of their key in the store.
@@ -61,6 +63,9 @@ struct Product {
   };
   std::vector<Pair> pairs = {};
 
+  const GemmFamily& family(const KernelSet& kernels) const {
+    return on_bytes ? kernels.gemm_int : narrows ? kernels.gemm_narrow : kernels.gemm_float;
+  }
   Index taps() const { return axes[0].kernel * axes[1].kernel * axes[2].kernel; }
   Index x_image_rows() const { return axes[0].input * axes[1].input * axes[2].input; }
   Index pixels() const { return images * axes[0].output * axes[1].output * axes[2].output; }
@@ -96,6 +101,10 @@ inline bool is_integer_product(const Node& node) { return node.op.is<IntegerConv
 /// Multiplications that a thread should have to itself.
 inline constexpr Index kMultiplicationsPerTask = 64 << 10;
 
+constexpr bool are_bytes(Factors factors) { return factors >= Factors::Bytes; }
+constexpr bool are_integers(Factors factors) { return factors >= Factors::Int16; }
+constexpr Index factor_width(Factors factors) { return factors == Factors::Float32 ? 4 : are_bytes(factors) ? 1 : 2; }
+
 /// Copies a row of an image into scratch memory, padded and in the form that a kernel reads.
 struct RowStager {
   MapKernel convert = nullptr;
@@ -105,8 +114,7 @@ struct RowStager {
   /// Each byte of the padding.
   int fill = 0;
 
-  /// For the inputs of `KernelSet::gemm_int`.
-  static RowStager for_dot(const KernelSet& kernels, ByteForm form);
+  static RowStager for_tiles(const GemmFamily& family, ByteForm form = {});
 
   struct Row {
     /// At the channels to take, in pixel 0. Null for a row of padding.

@@ -224,9 +224,9 @@ class Winograd {
 int winograd_side(const Context& context, const Product& p) {
   const auto is_plain_3 = [](const ProductAxis& a) { return a.kernel == 3 && a.stride == 1 && a.dilation == 1; };
   const Node& node = context.node(p.node);
-  if (!p.weights.is_float32() || p.groups != 1 || context.type(node.inputs[0]).rank() != 4 || !is_plain_3(p.axes[1]) ||
-      !is_plain_3(p.axes[2]) || context.graph().constant(node.inputs[1]) == nullptr ||
-      p.multiplications() < 8 * kMultiplicationsPerTask) {
+  if (!context.settings.winograd || p.narrows || !p.weights.is_float32() || p.groups != 1 ||
+      context.type(node.inputs[0]).rank() != 4 || !is_plain_3(p.axes[1]) || !is_plain_3(p.axes[2]) ||
+      context.graph().constant(node.inputs[1]) == nullptr || p.multiplications() < 8 * kMultiplicationsPerTask) {
     return 0;
   }
   // Not the instruction set's own lanes, so that all of them choose alike.

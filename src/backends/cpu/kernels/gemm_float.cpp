@@ -4,38 +4,39 @@
 namespace ulna::cpu::ULNA_SIMD {
 namespace {
 
-struct FloatProduct {
-  using V = F32;
+struct FloatProduct : FloatSums {
   using Word = float;
   static constexpr const int* kTileRows = kFloatTileRows;
-  static constexpr int kHeadRows = 0;
-
   static ULNA_INLINE F32 multiply_add(F32 x, F32 w, F32 sum) { return mul_add(x, w, sum); }
-  static ULNA_INLINE F32 start(const GemmArgs& /*args*/, Index /*column*/, F32 bias) { return bias; }
-
-  template <int kRows, int kVectors>
-  static ULNA_INLINE void finish(const GemmArgs& args, Index first_row, F32 (&sums)[kRows][kVectors]) {
-    if (args.residual != nullptr) {
-      const Index stride = args.residual_stride;
-      const float* residual = args.residual + first_row * stride;
-      for_each_in_tile<kRows, kVectors>(args.columns, [&](int row, Index v, auto lanes) __attribute__((always_inline)) {
-        sums[row][v] += lanes.load(residual + row * stride + v * kLanes);
-      });
-    }
-    const Index stride = args.y_stride;
-    float* y = static_cast<float*>(args.y) + first_row * stride;
-    const F32 lo = splat(args.output.lo);
-    const F32 hi = splat(args.output.hi);
-    for_each_in_tile<kRows, kVectors>(args.columns, [&](int row, Index v, auto lanes) __attribute__((always_inline)) {
-      lanes.store(y + row * stride + v * kLanes, clamp(sums[row][v], lo, hi));
-    });
-  }
 };
+
+template <Index kWidth>
+void copy_rows(const MapArgs& shared) {
+  const MapArgs args = shared;
+  const Index bytes = args.columns * kWidth;
+  // The last piece of a row overlaps the one before it.
+  const auto copy_in = [&]<class Piece>(Piece) __attribute__((always_inline)) {
+    constexpr Index kPiece = sizeof(Piece);
+    for (Index row = 0; row < args.rows; ++row) {
+      const std::byte* x = static_cast<const std::byte*>(args.a.data) + row * args.a.stride * kWidth;
+      std::byte* y = static_cast<std::byte*>(args.y) + row * args.y_stride * kWidth;
+      for (Index at = 0; at + kPiece < bytes; at += kPiece) store(y + at, load<Piece>(x + at));
+      store(y + bytes - kPiece, load<Piece>(x + bytes - kPiece));
+    }
+  };
+  using Quad = float __attribute__((vector_size(16)));
+  if (bytes >= kVectorBytes) return copy_in(F32{});
+  if (bytes >= 16) return copy_in(Quad{});
+  if (bytes >= 4) return copy_in(std::uint32_t{});
+  if (kWidth < 4 && bytes >= 1) return copy_in(std::uint8_t{});
+}
 
 }  // namespace
 
 void add_float_gemm_kernels(KernelSet& set) {
   add_panels<FloatProduct, sizeof kFloatTileRows / sizeof(int)>(set.gemm_float);
+  set.gemm_float.stage = copy_rows<4>;
+  set.copy_bytes = copy_rows<1>;
 }
 
 }  // namespace ulna::cpu::ULNA_SIMD

@@ -70,8 +70,8 @@ void bytes_to_dot(const MapArgs& args) {
 
 void add_int_gemm_kernels(KernelSet& set) {
   add_panels<IntProduct, sizeof kIntTileRows / sizeof(int)>(set.gemm_int);
-  set.dot_depth = kDotDepth;
-  set.bytes_to_dot = bytes_to_dot;
+  set.gemm_int.factors = kDotDepth == 4 ? Factors::Bytes : Factors::Int16;
+  set.gemm_int.stage = bytes_to_dot;
 }
 
 }  // namespace ulna::cpu::ULNA_SIMD

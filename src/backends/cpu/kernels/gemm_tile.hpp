@@ -80,6 +80,32 @@ ULNA_INLINE void for_each_in_tile(Index columns, const Visit& visit) {
   }
 }
 
+/// The part of a Product whose sums are float32.
+struct FloatSums {
+  using V = F32;
+  static constexpr int kHeadRows = 0;
+
+  static ULNA_INLINE F32 start(const GemmArgs& /*args*/, Index /*column*/, F32 bias) { return bias; }
+
+  template <int kRows, int kVectors>
+  static ULNA_INLINE void finish(const GemmArgs& args, Index first_row, F32 (&sums)[kRows][kVectors]) {
+    if (args.residual != nullptr) {
+      const Index stride = args.residual_stride;
+      const float* residual = args.residual + first_row * stride;
+      for_each_in_tile<kRows, kVectors>(args.columns, [&](int row, Index v, auto lanes) __attribute__((always_inline)) {
+        sums[row][v] += lanes.load(residual + row * stride + v * kLanes);
+      });
+    }
+    const Index stride = args.y_stride;
+    float* y = static_cast<float*>(args.y) + first_row * stride;
+    const F32 lo = splat(args.output.lo);
+    const F32 hi = splat(args.output.hi);
+    for_each_in_tile<kRows, kVectors>(args.columns, [&](int row, Index v, auto lanes) __attribute__((always_inline)) {
+      lanes.store(y + row * stride + v * kLanes, clamp(sums[row][v], lo, hi));
+    });
+  }
+};
+
 template <class Product, int kVectors, int kRows = Product::kTileRows[kVectors - 1]>
 void gemm_tiles_of(Index rows, const GemmArgs& args, const typename Product::V* first_sums, Index count,
                    TileCursor& cursor) {

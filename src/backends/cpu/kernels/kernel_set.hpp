@@ -24,7 +24,7 @@ struct OutputForm {
 };
 
 /// One panel of a matrix product: y[row, column] = bias + the sum, over runs and their words, of input times weight.
-/// A word is 32 bits: one float, or as many integers as `KernelSet::dot_depth`. A dense layer has one run; a
+/// A word is 32 bits: one float, or several narrower `Factors`. A dense layer has one run; a
 /// convolution has one for each stretch of its window that is contiguous in the input.
 struct GemmArgs {
   const std::byte* x;
@@ -40,7 +40,7 @@ struct GemmArgs {
   const std::byte* weights;
   /// At most the panel's width, and more than one vector less.
   Index columns;
-  /// Floats or int32, like y. May be null.
+  /// float32 or int32, like y. May be null.
   const void* bias;
   void* y;
   Index y_stride;
@@ -58,18 +58,6 @@ struct GemmArgs {
   /// Fetched into the cache bit by bit: the panel that comes next.
   const std::byte* prefetch = nullptr;
   Index prefetch_bytes = 0;
-};
-
-inline constexpr int kMostTileVectors = 4;
-inline constexpr int kIntPanelHeadRows = 2;
-
-struct GemmFamily {
-  /// By the panel's width in vectors, less 1. Null past `widest`.
-  void (*panel[kMostTileVectors])(const GemmArgs&) = {};
-  int best = 0;
-  int widest = 0;
-  /// The rows of the best tile.
-  int rows = 0;
 };
 
 /// One row of a depthwise convolution: y[pixel, c] = clamp(bias[c] + the sum over taps of input times weight).
@@ -149,6 +137,44 @@ struct MapArgs {
   bool* failed = nullptr;
 };
 using MapKernel = void (*)(const MapArgs&);
+
+inline constexpr int kMostTileVectors = 4;
+inline constexpr int kIntPanelHeadRows = 2;
+
+/// What a family of tiles multiplies.
+enum class Factors : std::uint8_t {
+  Float32,
+  Float16,
+  BFloat16,
+  /// Less their zero points.
+  Int16,
+  /// Inputs are uint8 and weights int8, with their zero points.
+  Bytes,
+  /// Both are int8, with their zero points.
+  SignedBytes
+};
+
+struct GemmFamily {
+  /// By the panel's width in vectors, less 1. Null past `widest`.
+  void (*panel[kMostTileVectors])(const GemmArgs&) = {};
+  int best = 0;
+  int widest = 0;
+  /// The rows of the best tile.
+  int rows = 0;
+  Factors factors = Factors::Float32;
+  /// Makes factors of the model's floats or bytes.
+  MapKernel stage = nullptr;
+  /// A run's words are a multiple of this.
+  int depth_step = 1;
+  /// So many words of a column of weights lie together, before those of the next column. It divides `depth_step`.
+  int words_together = 1;
+  /// If not 0, the tiles take one run, on rows that are evenly spaced and aligned, and may read rows up to the next
+  /// multiple of this. They may store as many rows of integer sums.
+  int even_rows = 0;
+  /// If not null, a thread calls these before and after it uses the tiles.
+  void (*enter)() = nullptr;
+  void (*leave)() = nullptr;
+};
 
 /// alpha and beta are as in the graph's Unary. Only `clamp` looks at the output's bounds.
 struct UnaryKernels {
@@ -317,10 +343,9 @@ struct KernelSet {
 
   GemmFamily gemm_float;
   GemmFamily gemm_int;
-  /// 2: factors are int16, less their zero points. 4: inputs are uint8 and weights int8, with their zero points.
-  int dot_depth = 0;
-  /// Bytes to the inputs of `gemm_int`.
-  MapKernel bytes_to_dot = nullptr;
+  /// For floats, in the 16-bit type that the user allowed. Has no panels unless there is one.
+  GemmFamily gemm_narrow;
+  MapKernel copy_bytes = nullptr;
 
   void (*depthwise)(const DepthwiseArgs&) = nullptr;
   WinogradKernels winograd_2;

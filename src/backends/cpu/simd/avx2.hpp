@@ -1,4 +1,4 @@
-// AVX2 with FMA. See vector.hpp for the contract.
+// AVX2 with FMA, with or without AVX-VNNI. See vector.hpp for the contract.
 #pragma once
 
 #include <immintrin.h>
@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace ulna::cpu::avx2 {
+namespace ulna::cpu::ULNA_SIMD {
 
 inline constexpr int kLanes = 8;
 // Of 16 registers, a tile needs one for each vector of weights, one for the input, and with integers one more.
@@ -62,6 +62,10 @@ inline I16 widen_bytes_to_16(const void* from) {
   return I16(_mm256_cvtepu8_epi16(_mm_loadu_si128(static_cast<const __m128i*>(from))));
 }
 
+#if defined(__AVXVNNI__)
+inline constexpr int kDotDepth = 4;
+inline I32 dot_add(I32 x, I32 w, I32 sum) { return I32(_mm256_dpbusd_avx_epi32(__m256i(sum), __m256i(x), __m256i(w))); }
+#else
 /// The 8-bit product of AVX2 saturates, so factors are 16 bits wide.
 inline constexpr int kDotDepth = 2;
 inline I32 dot_add(I32 x, I32 w, I32 sum) {
@@ -69,6 +73,7 @@ inline I32 dot_add(I32 x, I32 w, I32 sum) {
   asm("" : "+x"(sum));  // Keeps g++ from regrouping a tile's sums, which spills them.
   return sum;
 }
+#endif
 
 class Narrower {
  public:
@@ -99,4 +104,4 @@ class Narrower {
   __m256i lowest_;
 };
 
-}  // namespace ulna::cpu::avx2
+}  // namespace ulna::cpu::ULNA_SIMD
