@@ -39,6 +39,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   ulna_kernels(avxvnni HEADER avx2.hpp SOURCES backends/cpu/kernels/gemm_int.cpp FLAGS ${avx2} -mavxvnni)
   ulna_kernels(avx512bf16 HEADER avx512.hpp SOURCES backends/cpu/kernels/x86/gemm_bfloat.cpp FLAGS ${avx512} -mavx512bf16)
   ulna_kernels(amx HEADER avx512.hpp SOURCES backends/cpu/kernels/x86/gemm_amx.cpp FLAGS ${avx512} -mamx-tile -mamx-int8 -mamx-bf16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Scheduling before registers are allocated makes g++ copy and spill a tile's sums.
+  set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  ulna_kernels(neon HEADER neon.hpp SOURCES ${kernels} FLAGS ${neon} -march=armv8-a)
+  ulna_kernels(neondot HEADER neon.hpp SOURCES backends/cpu/kernels/gemm_int.cpp FLAGS ${neon} -march=armv8.2-a+dotprod)
+  ulna_kernels(neoni8mm HEADER neon.hpp SOURCES backends/cpu/kernels/gemm_int.cpp FLAGS ${neon} -march=armv8.2-a+dotprod+i8mm)
+  ulna_kernels(neonfp16 HEADER neon.hpp SOURCES backends/cpu/kernels/arm/gemm_half.cpp FLAGS ${neon} -march=armv8.2-a+fp16)
+  ulna_kernels(neonbf16 HEADER neon.hpp SOURCES backends/cpu/kernels/arm/gemm_bfloat.cpp FLAGS ${neon} -march=armv8.2-a+bf16)
 endif()
 
 # Everything, with its private headers: for the command and the tests.

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/os/arm_features.hpp"
 #include "core/os/matrix_tiles.hpp"
 
 #if defined(__x86_64__)
@@ -36,11 +37,26 @@ void add_bfloat_gemm_kernels(KernelSet& set);
 namespace amx {
 void add_matrix_tiles(KernelSet& set);
 }
+namespace neon {
+void add_all_kernels(KernelSet& set);
+}
+namespace neondot {
+void add_int_gemm_kernels(KernelSet& set);
+}
+namespace neoni8mm {
+void add_int_gemm_kernels(KernelSet& set);
+}
+namespace neonfp16 {
+void add_half_gemm_kernels(KernelSet& set);
+}
+namespace neonbf16 {
+void add_bfloat_gemm_kernels(KernelSet& set);
+}
 
 namespace {
 
-constexpr std::array<std::string_view, 7> kNames = {"portable",   "avx2",       "avxvnni", "avx512",
-                                                    "avx512vnni", "avx512bf16", "amx"};
+constexpr std::array<std::string_view, 10> kNames = {"portable",   "avx2", "avxvnni", "avx512",  "avx512vnni",
+                                                     "avx512bf16", "amx",  "neon",    "neondot", "neoni8mm"};
 
 #if defined(__x86_64__)
 struct Leaf {
@@ -58,6 +74,16 @@ bool has_feature(unsigned subleaf, unsigned Leaf::* word, int bit) {
 }  // namespace
 
 std::string_view name_of(Isa isa) { return kNames.at(static_cast<std::size_t>(isa)); }
+
+std::vector<Isa> built_isas() {
+#if defined(__x86_64__)
+  return {Isa::Portable, Isa::Avx2, Isa::AvxVnni, Isa::Avx512, Isa::Avx512Vnni, Isa::Avx512Bf16, Isa::Amx};
+#elif defined(__aarch64__)
+  return {Isa::Portable, Isa::Neon, Isa::NeonDot, Isa::NeonI8mm};
+#else
+  return {Isa::Portable};
+#endif
+}
 
 std::vector<Isa> available_isas() {
   std::vector<Isa> isas = {Isa::Portable};
@@ -77,6 +103,11 @@ std::vector<Isa> available_isas() {
   static const bool has_amx =
       has_feature(0, &Leaf::edx, 22) && has_feature(0, &Leaf::edx, 25) && os::request_matrix_tiles();
   if (has_amx) isas.push_back(Isa::Amx);
+#elif defined(__aarch64__)
+  isas.push_back(Isa::Neon);
+  if (!os::arm_features().dotprod) return isas;
+  isas.push_back(Isa::NeonDot);
+  if (os::arm_features().i8mm) isas.push_back(Isa::NeonI8mm);
 #endif
   return isas;
 }
@@ -85,12 +116,14 @@ Isa chosen_isa() {
   std::vector<Isa> isas = available_isas();
   const char* cap = std::getenv("ULNA_ISA");
   if (cap == nullptr || *cap == '\0') return isas.back();
-  for (std::size_t i = 0; i < kNames.size(); ++i) {
-    if (kNames[i] != cap) continue;
-    while (isas.back() > static_cast<Isa>(i)) isas.pop_back();
+  std::string names;
+  for (const Isa isa : built_isas()) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(isa));
+    if (name_of(isa) != cap) continue;
+    while (isas.back() > isa) isas.pop_back();
     return isas.back();
   }
-  fail("ULNA_ISA is {}, but this build knows {}", quote(cap), fmt::join(kNames, ", "));
+  fail("ULNA_ISA is {}, but this build knows {}", quote(cap), names);
 }
 
 KernelSet kernels_for(Isa isa, Precision precision) {
@@ -104,6 +137,14 @@ KernelSet kernels_for(Isa isa, Precision precision) {
   if (isa >= Isa::Avx512Bf16) avx512bf16::add_bfloat_gemm_kernels(set);
   if (isa >= Isa::Amx) amx::add_matrix_tiles(set);
   if (precision != Precision::BFloat16) set.gemm_narrow = {};
+#elif defined(__aarch64__)
+  if (isa >= Isa::Neon) neon::add_all_kernels(set);
+  if (isa == Isa::NeonDot) neondot::add_int_gemm_kernels(set);
+  if (isa == Isa::NeonI8mm) neoni8mm::add_int_gemm_kernels(set);
+  // Each float type came with one of those, but a kernel may hide it, as Linux does bf16 on some Cortex-A510.
+  const os::ArmFeatures features = os::arm_features();
+  if (precision == Precision::Float16 && isa >= Isa::NeonDot && features.fp16) neonfp16::add_half_gemm_kernels(set);
+  if (precision == Precision::BFloat16 && isa >= Isa::NeonI8mm && features.bf16) neonbf16::add_bfloat_gemm_kernels(set);
 #endif
   return set;
 }

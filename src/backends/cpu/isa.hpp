@@ -9,10 +9,13 @@
 
 namespace ulna::cpu {
 
-/// The instruction sets that kernels are compiled for, the slowest first.
-enum class Isa : std::uint8_t { Portable, Avx2, AvxVnni, Avx512, Avx512Vnni, Avx512Bf16, Amx };
+/// The instruction sets that kernels are compiled for, each architecture's slowest first.
+enum class Isa : std::uint8_t { Portable, Avx2, AvxVnni, Avx512, Avx512Vnni, Avx512Bf16, Amx, Neon, NeonDot, NeonI8mm };
 
 std::string_view name_of(Isa isa);
+
+/// Those that this build has, the slowest first.
+std::vector<Isa> built_isas();
 
 /// Those that this build has and this CPU runs, the slowest first.
 std::vector<Isa> available_isas();

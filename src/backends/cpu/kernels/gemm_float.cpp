@@ -7,7 +7,7 @@ namespace {
 struct FloatProduct : FloatSums {
   using Word = float;
   static constexpr const int* kTileRows = kFloatTileRows;
-  static ULNA_INLINE F32 multiply_add(F32 x, F32 w, F32 sum) { return mul_add(x, w, sum); }
+  static ULNA_INLINE F32 multiply_add(auto x, F32 w, F32 sum) { return mul_add(x, w, sum); }
 };
 
 template <Index kWidth>

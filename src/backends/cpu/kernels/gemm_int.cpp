@@ -5,15 +5,38 @@
 namespace ulna::cpu::ULNA_SIMD {
 namespace {
 
+#if defined(ULNA_NEON)
+constexpr Factors kFactors = kDotDepth == 4 ? Factors::SignedBytes : Factors::Int16;
+#else
+constexpr Factors kFactors = kDotDepth == 4 ? Factors::Bytes : Factors::Int16;
+#endif
+
 /// Stores whole vectors of int32, so y needs room for them. Sums wrap.
 struct IntProduct {
   using V = I32;
   using Word = std::int32_t;
-  static constexpr const int* kTileRows = kIntTileRows;
   static constexpr int kHeadRows = kIntPanelHeadRows;
   static constexpr bool kHasZeroPoints = kDotDepth == 4;
 
-  static ULNA_INLINE I32 multiply_add(I32 x, I32 w, I32 sum) { return dot_add(x, w, sum); }
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+  static constexpr const int* kTileRows = kSquareTileRows;
+  static constexpr int kWordsTogether = 2;
+  static ULNA_INLINE I32 multiply_square(I32 x, I32 w, I32 sums) {
+    return vmmlaq_s32(sums, int8x16_t(x), int8x16_t(w));
+  }
+  static ULNA_INLINE void accumulate(const GemmArgs& args, TileCursor& cursor, auto& sums) {
+    accumulate_squares<IntProduct>(args, cursor, sums);
+  }
+#else
+  static constexpr const int* kTileRows = kIntTileRows;
+  static constexpr int kWordsTogether = 1;
+  static ULNA_INLINE I32 multiply_add(auto x, I32 w, I32 sum) { return dot_add(x, w, sum); }
+#endif
+#if defined(ULNA_NEON) && !defined(__ARM_FEATURE_DOTPROD)
+  static ULNA_INLINE void accumulate(const GemmArgs& args, TileCursor& cursor, auto& sums) {
+    accumulate_widening(args, cursor, sums);
+  }
+#endif
 
   static ULNA_INLINE I32 start(const GemmArgs& args, Index column, I32 bias) {
     if constexpr (!kHasZeroPoints) return bias;
@@ -44,7 +67,7 @@ struct IntProduct {
 };
 
 void bytes_to_dot(const MapArgs& args) {
-  const std::uint8_t flip = args.a.form.is_signed ? 0x80 : 0;
+  const std::uint8_t flip = args.a.form.is_signed != (kFactors == Factors::SignedBytes) ? 0x80 : 0;
   const Index columns = args.columns;
   for (Index row = 0; row < args.rows; ++row) {
     const auto* x = static_cast<const std::uint8_t*>(args.a.data) + row * args.a.stride;
@@ -70,7 +93,8 @@ void bytes_to_dot(const MapArgs& args) {
 
 void add_int_gemm_kernels(KernelSet& set) {
   add_panels<IntProduct, sizeof kIntTileRows / sizeof(int)>(set.gemm_int);
-  set.gemm_int.factors = kDotDepth == 4 ? Factors::Bytes : Factors::Int16;
+  set.gemm_int.factors = kFactors;
+  set.gemm_int.depth_step = set.gemm_int.words_together = IntProduct::kWordsTogether;
   set.gemm_int.stage = bytes_to_dot;
 }
 

@@ -2,19 +2,18 @@
 //
 // A Product gives: the vector type V and its scalar Word; kTileRows; kHeadRows; multiply_add(x, w, sum);
 // start(args, column, bias), the first sums of a vector of columns; and finish(args, row, sums), which stores a tile.
+// In place of multiply_add it may give a whole inner loop: accumulate(args, cursor, sums).
 #pragma once
 
+#include "backends/cpu/kernels/tile_cursor.hpp"
 #include "backends/cpu/simd/vector.hpp"
+#if defined(ULNA_NEON)
+#include "backends/cpu/kernels/arm/accumulate.hpp"
+#endif
 
 namespace ulna::cpu::ULNA_SIMD {
 
-/// Where a run of tiles has got to.
-struct TileCursor {
-  Index row;
-  const std::byte* prefetch;
-  Index prefetch_step;
-};
-
+#if !defined(ULNA_NEON)
 template <class Product, int kRows, int kVectors>
 ULNA_INLINE void accumulate(const GemmArgs& args, TileCursor& cursor, typename Product::V (&sums)[kRows][kVectors]) {
   using V = typename Product::V;
@@ -42,6 +41,7 @@ ULNA_INLINE void accumulate(const GemmArgs& args, TileCursor& cursor, typename P
     } while ((k += 4) != 0);
   }
 }
+#endif
 
 /// Computes `count` tiles of kRows x kVectors vectors, one below the other.
 template <class Product, int kRows, int kVectors>
@@ -56,7 +56,11 @@ __attribute__((noinline)) void gemm_tiles(const GemmArgs& args, const typename P
       ULNA_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[row][v] = first_sums[v];
     }
-    accumulate<Product>(args, cursor, sums);
+    if constexpr (requires { Product::accumulate(args, cursor, sums); }) {
+      Product::accumulate(args, cursor, sums);
+    } else {
+      accumulate<Product>(args, cursor, sums);
+    }
     Product::finish(args, cursor.row, sums);
   }
   shared_cursor = cursor;

@@ -8,7 +8,7 @@
 //   mul_add, sqrt, round                round goes to even
 //   min, max                            give their second operand if either is NaN
 //   widen_bytes, widen_bytes_to_16      load one unsigned byte for each lane
-//   kDotDepth, dot_add                  adds, to each lane, 2 products of int16, or 4 of uint8 x and int8 w
+//   kDotDepth, dot_add                  adds, to each lane, 2 products of int16, or 4 of uint8 (Arm: int8) x and int8 w
 //   Narrower(lo, hi, zero_point)        clamps floats (NaN to lo), rounds to even, adds the zero point, keeps a byte
 //
 // Code here must not use inline functions from outside its namespace, such as the standard containers: the linker
@@ -49,11 +49,13 @@ ULNA_INLINE I32 splat(std::int32_t x) { return x - I32{}; }
 ULNA_INLINE F32 to_float(I32 x) { return __builtin_convertvector(x, F32); }
 ULNA_INLINE F32 to_float(F32 x) { return x; }
 ULNA_INLINE F32 abs(F32 x) { return F32(I32(x) & INT32_MAX); }
+#if !defined(ULNA_NEON)
 /// NaN passes through.
 ULNA_INLINE F32 clamp(F32 x, F32 lo, F32 hi) { return min(hi, max(lo, x)); }
 /// NaN in either wins.
 ULNA_INLINE F32 max_or_nan(F32 a, F32 b) { return a != a ? a : max(a, b); }  // NOLINT(misc-redundant-expression)
 ULNA_INLINE F32 min_or_nan(F32 a, F32 b) { return a != a ? a : min(a, b); }  // NOLINT(misc-redundant-expression)
+#endif
 
 /// A whole vector of a row. Kernels take this or a Part as `lanes`, so that one body serves both.
 struct Whole {
