@@ -1,6 +1,7 @@
 """Published models against their stored outputs."""
 
 import json
+import platform
 import re
 
 import numpy as np
@@ -10,6 +11,7 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 MAGIKA = "magika-opset15"
+ISAS = {"x86_64": ["avx2", "avx512", "avx512vnni"], "aarch64": ["neon", "neondot", "neoni8mm"]}
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def test_on_ref(check_models, cases, flags):
     check_models(cases, *flags.split())
 
 
-@pytest.mark.parametrize("isa", ["portable", "avx2", "avx512", "avx512vnni"])
+@pytest.mark.parametrize("isa", ["portable", *ISAS.get(platform.machine(), [])])
 def test_on_cpu(ulna, check_models, cases, isa):
     env = {"ULNA_ISA": isa}
     in_use = re.search(r"^cpu .*instruction set (\S+)$", ulna("devices", env=env).stdout, re.MULTILINE)[1]
