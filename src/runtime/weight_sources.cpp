@@ -53,7 +53,8 @@ void add_options(Hasher& hasher, const Options& options) {
   add_list(hasher, options.backends);
   add_list(hasher, options.outputs);
   hasher.add(options.entry);
-  for (const bool flag : {options.fallback, options.optimize}) hasher.add(flag ? 1 : 0);
+  for (const bool flag : {options.fallback, options.optimize, options.winograd}) hasher.add(flag ? 1 : 0);
+  hasher.add(static_cast<Index>(options.precision));
   for (const auto& [name, sizes] : options.shapes) {
     hasher.add(name);
     add_list(hasher, sizes);

@@ -78,15 +78,28 @@ def test_extensions_define_nothing_outside_their_namespace():
         assert code and [line for line in code if f"ulna::cpu::{isa}::" not in line] == []
 
 
-@pytest.mark.parametrize("page", [16384, 65536])
-def test_weights_are_mapped_and_cached_with_large_pages(tmp_path, page):
+def whole_product():
+    """A model that is large enough to be cached and exact in any precision, its input and its output."""
     weights = np.random.default_rng(1).integers(-3, 4, (1100, 1000)).astype(np.float32)
     node = helper.make_node("MatMul", ["x", "w"], ["y"])
     graph = model([node], [value("x", [1, 1100])], [value("y", [1, 1000])], {"w": weights})
     x = weights[None, :, 0]
+    return graph, x, x @ weights
+
+
+@pytest.mark.parametrize("page", [16384, 65536])
+def test_weights_are_mapped_and_cached_with_large_pages(tmp_path, page):
+    graph, x, want = whole_product()
     for _ in ("writes", "maps"):
         (y,) = Command(emulated("cortex-a53")).run(graph, [x], "--cache", tmp_path, env={"QEMU_PAGESIZE": str(page)})
-        assert np.array_equal(y, x @ weights)
+        assert np.array_equal(y, want)
+
+
+def test_precisions_do_not_share_cached_weights(tmp_path):
+    graph, x, want = whole_product()
+    for precision in ("fp16", "bf16", "fp32"):
+        (y,) = Command(emulated("max")).run(graph, [x], "--cache", tmp_path, "--precision", precision)
+        assert np.array_equal(y, want), precision
 
 
 # Each test tries every set that the core has, and only the products have kernels beyond plain NEON.

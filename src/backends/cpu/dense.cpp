@@ -220,7 +220,7 @@ bool lower_if_dense(const Context& context, const Product& product, Interval cla
     context.lowering.add(std::move(step));
     return true;
   }
-  if (product.pixels() > kMostMatVecRows) return false;
+  if (product.narrows || product.pixels() > kMostMatVecRows) return false;
   lower_floats(context, product, clamp);
   return true;
 }

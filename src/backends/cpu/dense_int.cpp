@@ -90,7 +90,7 @@ class IntegerDense {
     const ByteForm form{x_dtype_ == DType::Int8,
                         zero_point != nullptr ? static_cast<std::int32_t>(load_int(x_dtype_, zero_point, 0)) : 0};
     const Index stride = frame.row_stride(end_.x);
-    kernels_.bytes_to_dot(
+    kernels_.gemm_int.stage(
         {.rows = region.rows,
          .columns = depth_,
          .a = {.data = frame.read(end_.x) + region.first_row * stride, .stride = stride, .form = form},
@@ -162,7 +162,7 @@ class IntegerDense {
 }  // namespace
 
 bool lower_if_integer_dense(const Context& context, const Product& product) {
-  if (!is_integer_product(context.node(product.node)) || context.kernels.dot_depth != 2 ||
+  if (!is_integer_product(context.node(product.node)) || context.kernels.gemm_int.factors != Factors::Int16 ||
       product.in_channels * product.out_channels < kFewestNarrowWeights) {
     return false;
   }
