@@ -39,8 +39,13 @@ struct Job {
   std::vector<Tensor> inputs;
 };
 
+constexpr std::array<std::string_view, 3> kPrecisions = {"fp32", "fp16", "bf16"};
+
 Options options_of(Job& job) {
   Options options{.threads = std::stoi(job.values["threads"])};
+  const auto* precision = std::ranges::find(kPrecisions, job.values["precision"]);
+  require(precision != kPrecisions.end(), "there is no precision {}", quote(job.values["precision"]));
+  options.precision = static_cast<Precision>(precision - kPrecisions.begin());
   options.cache = job.values["cache"];
   return options;
 }
@@ -79,9 +84,9 @@ void serve(Job& job) {
   }
   std::cout << fmt::format(R"json({{"version": "{0} ({1})", "isa": "{1}", "precision": "{2}", "first_ms": {3}, )json"
                            R"("nodes_on_ref": {4}, "arena_bytes": {5}, "live_bytes": {6}, "packed_bytes": {7}}})",
-                           version(), isa_in_use(), "fp32", 1000 * first_seconds,
-                           std::ranges::count(program.nodes(), "ref", &NodeInfo::backend), runner.arena_bytes(),
-                           most_live_bytes(program), program.impl().weights.byte_size())
+                           version(), isa_in_use(), kPrecisions.at(static_cast<std::size_t>(program.precision())),
+                           1000 * first_seconds, std::ranges::count(program.nodes(), "ref", &NodeInfo::backend),
+                           runner.arena_bytes(), most_live_bytes(program), program.impl().weights.byte_size())
             << std::endl;
 
   double median = 0;

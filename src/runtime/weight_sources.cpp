@@ -50,12 +50,16 @@ void add_wiring(Hasher& hasher, const Graph& graph) {
 }
 
 void add_options(Hasher& hasher, const Options& options) {
-  add_list(hasher, options.backends);
-  add_list(hasher, options.outputs);
-  hasher.add(options.entry);
-  for (const bool flag : {options.fallback, options.optimize, options.winograd}) hasher.add(flag ? 1 : 0);
-  hasher.add(static_cast<Index>(options.precision));
-  for (const auto& [name, sizes] : options.shapes) {
+  // A new option stops this from compiling. Add it below, unless it can never change a graph or a layout.
+  const auto& [backends, fallback, threads, shapes, entry, outputs, optimize, seed, cache, cpus, precision, winograd] =
+      options;
+  add_list(hasher, backends);
+  add_list(hasher, outputs);
+  add_list(hasher, cpus);
+  hasher.add(entry);
+  for (const bool flag : {fallback, optimize, winograd}) hasher.add(flag ? 1 : 0);
+  hasher.add(static_cast<Index>(precision));
+  for (const auto& [name, sizes] : shapes) {
     hasher.add(name);
     add_list(hasher, sizes);
   }
