@@ -212,7 +212,7 @@ bool lower_if_dense(const Context& context, const Product& product, Interval cla
                         std::ranges::all_of(product.axes, &ProductAxis::is_pointwise) &&
                         context.graph().constant(context.node(product.node).inputs[1]) != nullptr;
   if (!is_dense) return false;
-  if (product.on_bytes) return lower_if_integer_dense(context, product);
+  if (product.on_bytes) return lower_if_integer_dense(context, product, clamp);
   if (const std::optional<NarrowWeights> weights = NarrowWeights::of(context, product)) {
     NarrowKernel kernel(context, product, clamp, *weights);
     Step step = kernel.start_step();

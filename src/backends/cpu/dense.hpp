@@ -10,7 +10,7 @@ namespace ulna::cpu {
 bool lower_if_dense(const Context& context, const Product& product, Interval clamp);
 
 /// Its part for a dense layer on bytes, and the first way that this tries.
-bool lower_if_integer_dense(const Context& context, const Product& product);
+bool lower_if_integer_dense(const Context& context, const Product& product, Interval clamp);
 bool lower_if_paired(const Context& context, const Product& product);
 
 /// Cuts a dense layer's output into blocks of rows, and where those are too few, into ranges of panels too.

@@ -32,10 +32,12 @@ void pack_panel(const Product& p, const std::uint8_t* stored, Index first, Index
 
 class IntegerDense {
  public:
-  IntegerDense(const Context& context, const Product& product)
+  IntegerDense(const Context& context, const Product& product, Interval clamp)
       : kernels_(context.kernels),
-        end_(context, product.node, {}, false),
-        zero_point_(context.node(product.node).input(2)),
+        end_(context, product.node, clamp, false),
+        bias_(product.bias),
+        zero_point_(end_.scales == nullptr ? context.node(product.node).input(2) : kNoValue),
+        x_form_(byte_form(context.type(end_.x))),
         x_dtype_(context.type(end_.x).dtype),
         depth_(product.in_channels),
         columns_(product.out_channels),
@@ -66,7 +68,7 @@ class IntegerDense {
 
   Step start_step() const {
     Step step = end_.start_step(few_rows_ ? "integer matrix-vector" : "narrow integer gemm");
-    step.reads.push_back({zero_point_});
+    step.reads.insert(step.reads.end(), {{zero_point_}, {bias_}});
     step.thread_scratch = panel_at_ + (words_ + kIntPanelHeadRows) * width_ * 4;
     return step;
   }
@@ -86,9 +88,9 @@ class IntegerDense {
 
  private:
   void stage(const Frame& frame, const Region& region, std::int16_t* to) const {
-    const std::byte* zero_point = frame.read(zero_point_);
-    const ByteForm form{x_dtype_ == DType::Int8,
-                        zero_point != nullptr ? static_cast<std::int32_t>(load_int(x_dtype_, zero_point, 0)) : 0};
+    ByteForm form = x_form_;
+    if (zero_point_ != kNoValue)
+      form.zero_point = static_cast<std::int32_t>(load_int(x_dtype_, frame.read(zero_point_), 0));
     const Index stride = frame.row_stride(end_.x);
     kernels_.gemm_int.stage(
         {.rows = region.rows,
@@ -101,9 +103,10 @@ class IntegerDense {
   /// Kernels store whole panels, so a short last one makes the sums go by way of scratch memory.
   void multiply(const Frame& frame, const Region& part, std::byte* scratch) const {
     const Index y_stride = frame.row_stride(end_.chain.output());
-    std::int32_t* y = frame.write<std::int32_t>(end_.chain.output()) + part.first_row * y_stride + part.first_column;
-    const bool is_whole = part.columns % width_ == 0;
-    std::int32_t* sums = is_whole ? y : reinterpret_cast<std::int32_t*>(scratch + sums_at_);
+    const Index y_width = end_.scales != nullptr ? 1 : 4;
+    std::byte* y = frame.write(end_.chain.output()) + (part.first_row * y_stride + part.first_column) * y_width;
+    const bool is_whole = end_.scales == nullptr && part.columns % width_ == 0;
+    auto* sums = reinterpret_cast<std::int32_t*>(is_whole ? y : scratch + sums_at_);
     const BytePanelArgs args{.weights = packed_ + part.first_column / width_ * panel_bytes_,
                              .words = words_,
                              .y = sums,
@@ -112,8 +115,23 @@ class IntegerDense {
                              .rows = part.rows,
                              .panels = ceil_div(part.columns, width_)};
     few_rows_ ? kernels_.matvec_bytes(args) : multiply_widened(args, scratch + panel_at_);
+    if (end_.scales != nullptr) return scale_to_bytes(frame, part, sums, y);
     for (Index row = 0; row < part.rows && !is_whole; ++row)
-      std::copy_n(sums + row * sum_columns_, part.columns, y + row * y_stride);
+      std::memcpy(y + row * y_stride * 4, sums + row * sum_columns_, part.columns * 4);
+  }
+
+  void scale_to_bytes(const Frame& frame, const Region& part, std::int32_t* sums, std::byte* y) const {
+    MapArgs args{
+        .rows = part.rows, .columns = part.columns, .a = {sums, sum_columns_}, .y = sums, .y_stride = sum_columns_};
+    if (bias_ != kNoValue) {
+      args.b.data = frame.read<std::int32_t>(bias_) + part.first_column;
+      kernels_.int32.add(args);
+    }
+    args.b.data = end_.scales + part.first_column;
+    args.y = y;
+    args.y_stride = frame.row_stride(end_.chain.output());
+    args.output = end_.output;
+    kernels_.scale_ints_to_bytes(args);
   }
 
   void multiply_widened(const BytePanelArgs& args, std::byte* wide) const {
@@ -141,7 +159,10 @@ class IntegerDense {
 
   const KernelSet& kernels_;
   ProductEnd end_;
+  ValueId bias_;
+  /// Of x, where it is an operand.
   ValueId zero_point_;
+  ByteForm x_form_;
   DType x_dtype_;
   Index depth_;
   Index columns_;
@@ -161,13 +182,16 @@ class IntegerDense {
 
 }  // namespace
 
-bool lower_if_integer_dense(const Context& context, const Product& product) {
-  if (!is_integer_product(context.node(product.node)) || context.kernels.gemm_int.factors != Factors::Int16 ||
-      product.in_channels * product.out_channels < kFewestNarrowWeights) {
+bool lower_if_integer_dense(const Context& context, const Product& product, Interval clamp) {
+  if (context.kernels.gemm_int.factors != Factors::Int16) return false;
+  const Node& node = context.node(product.node);
+  if (is_integer_product(node)) {
+    if (product.in_channels * product.out_channels < kFewestNarrowWeights) return false;
+    if (lower_if_paired(context, product)) return true;
+  } else if (!is_bytes(context.type(node.inputs[0])) || product.pixels() > kMostMatVecRows) {
     return false;
   }
-  if (lower_if_paired(context, product)) return true;
-  IntegerDense kernel(context, product);
+  IntegerDense kernel(context, product, clamp);
   Step step = kernel.start_step();
   step.kernel = make_kernel(std::move(kernel));
   context.lowering.add(std::move(step));

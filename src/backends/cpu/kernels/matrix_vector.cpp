@@ -50,8 +50,8 @@ ULNA_INLINE F32 zero_points_of(const std::byte* group, Index v) {
 }
 ULNA_INLINE const std::byte* words_of(const std::byte* group) { return group + 5 * kNarrowWidth; }
 
-/// A weight is masked where it lies in its half of a word, and so is too large by a power of two. The inputs are made
-/// smaller to match, and the zero points come off through each group's sum of inputs: see `prepare_inputs`.
+/// A weight is masked where it lies in its word or half of one, and so is too large by a power of two. The inputs are
+/// made smaller to match, and the zero points come off through each group's sum of inputs: see `prepare_inputs`.
 template <int kRowCount, int kBits>
 struct NarrowPanels {
   static constexpr int kRows = kRowCount;
@@ -60,6 +60,11 @@ struct NarrowPanels {
   static constexpr int kChains = kRows == 1 ? 2 : 1;
   static constexpr int kSums = kChains * kRows * kVectors;
   static constexpr int kInHalf = 16 / kBits;
+
+  static ULNA_INLINE U32 field(U32 word, int half, int k) {
+    if constexpr (kBits == 8) return half + k == 2 ? word >> 24 : word & (0xffU << (16 * half + 8 * k));
+    return word >> (16 * half) & (0xfU << (4 * k));
+  }
 
   template <int kStreams>
   static ULNA_INLINE void accumulate(const MatVecArgs& args, const std::byte* group, Index apart,
@@ -81,10 +86,10 @@ struct NarrowPanels {
           const int s = i / 2 / kVectors;
           const Index v = i / 2 % kVectors;
           const int half = i % 2;
-          const U32 word = load<U32>(w + s * apart + v * kVectorBytes) >> (16 * half);
+          const U32 word = load<U32>(w + s * apart + v * kVectorBytes);
           ULNA_UNROLL
           for (int k = 0; k < kInHalf; ++k) {
-            const F32 weight = to_float(I32(word & (((1U << kBits) - 1) << (k * kBits))));
+            const F32 weight = to_float(I32(field(word, half, k)));
             ULNA_UNROLL
             for (int row = 0; row < kRows; ++row) {
               F32& sum = sums[half % kChains][s][row][v];
@@ -103,7 +108,7 @@ struct NarrowPanels {
 
 /// Lays out, for each group, each row's negated sum and then the inputs, with those of all rows together.
 bool prepare_inputs(const MatVecArgs& args) {
-  constexpr float kFactors[2][4] = {{1, 0x1p-4F, 0x1p-8F, 0x1p-12F}, {1, 0x1p-8F, 1, 0x1p-8F}};
+  constexpr float kFactors[2][4] = {{1, 0x1p-4F, 0x1p-8F, 0x1p-12F}, {1, 0x1p-8F, 0x1p-16F, 1}};
   const float* factors = kFactors[args.narrow.bits == 4 ? 0 : 1];
   F32 factor;
   for (int i = 0; i < kLanes; ++i) factor[i] = factors[i % 4];
