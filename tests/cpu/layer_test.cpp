@@ -120,6 +120,35 @@ TEST(Pool, MatchesReference) {
   }
 }
 
+TEST(Pool, TakesWholeLinesOfShortPixels) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    Pool pool{.kind = random.pick({Pool::Kind::Max, Pool::Kind::Average}),
+              .kernel = {random.between(1, 9), random.between(1, 9)},
+              .count_padding = random.chance(0.5)};
+    Shape input;
+    pool.window = random_window(random, pool.kernel, input, random.pick({1, 60}));
+    pool.window.ceil_mode = random.chance(0.3);
+    const Element element = pool.kind == Pool::Kind::Max ? floats_or_bytes(random) : Element{};
+    ValueId x = net.input(channels_last(2, input, random.pick({2, 3, 8, 12, 28})), element);
+    if (random.chance(0.2)) x = slice(net, x, 3, 0, -1);
+    ValueId y = net.add(pool, {x}, element);
+    if (random.chance(0.3)) y = net.add(Concat{3}, {y, net.input(net.type(y).shape, element)}, element);
+    ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
+  }
+}
+
+TEST(Binary, TakesAFewOfManyRowsColumns) {
+  for (const Index columns : {1, 2, 7, 8}) {
+    Net net;
+    const ValueId x = net.input({301, 2 * columns});
+    const ValueId a = binary(net, Binary::Kind::Mul, slice(net, x, 1, 0, columns), net.weights({columns}));
+    const ValueId b = binary(net, Binary::Kind::Sub, slice(net, x, 1, columns, 2 * columns), a);
+    EXPECT_TRUE(matches_reference(net, {net.add(Concat{1}, {a, b})})) << columns;
+  }
+}
+
 TEST(Resize, MatchesReference) {
   using enum Resize::Coordinates;
   for (std::uint64_t seed = 0; seed < 150; ++seed) {

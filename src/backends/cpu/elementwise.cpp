@@ -10,6 +10,8 @@ namespace {
 
 /// A chain works on so many elements at a time, which stay in the L1 cache from link to link.
 constexpr Index kChunk = 2048;
+/// Shorter rows, such as a box's coordinates, are quicker to copy together than to work on one by one.
+constexpr Index kFewestStridedColumns = 8;
 
 void run_chain(const MapChain& chain, const Frame& frame, Index rows, Index columns) {
   if (chain.is_flat(frame)) columns *= std::exchange(rows, 1);
@@ -57,6 +59,10 @@ void lower(const Context& context, NodeId id) {
   chain.take_followers(context);
   Step step = chain.start_step("elementwise");
   const Index columns = y.shape.empty() ? 1 : y.shape.back();
+  if (columns < kFewestStridedColumns && y.size() > kFewestStridedColumns * columns) {
+    for (Access& read : step.reads) read.strided = false;
+    step.writes[0].strided = false;
+  }
   step.kernel = make_kernel([chain = std::move(chain), rows = y.size() / columns, columns](const Frame& frame) {
     run_chain(chain, frame, rows, columns);
   });

@@ -1,5 +1,7 @@
 #include "graph/ops/movement.hpp"
 
+#include <optional>
+
 #include "backends/cpu/context.hpp"
 #include "core/strided_copy.hpp"
 
@@ -70,12 +72,23 @@ class PadKernel {
     store_int(y.dtype, &zero_, 0, y.quant ? y.quant->zero_point() : 0);
     while (axis_ > 0 && amounts_.before[axis_] == 0 && amounts_.after[axis_] == 0) --axis_;
     cell_ = element_count(y_shape_, axis_ + 1, y_shape_.size()) * width_;
+    const bool crops = std::ranges::min(amounts_.before) < 0 || std::ranges::min(amounts_.after) < 0;
+    if (pad_.mode == Pad::Mode::Constant && !crops && y_shape_[axis_] * cell_ < kShortRowBytes)
+      inside_.emplace(x_shape_, strides_of(x_shape_), strides_of(y_shape_), width_);
   }
 
   void operator()(const Frame& frame) const {
     const Index row_bytes = y_shape_[axis_] * cell_;
     const Shape outer = y_shape_.slice(0, axis_);
     const std::byte* value = value_ != kNoValue ? frame.read(value_) : reinterpret_cast<const std::byte*>(&zero_);
+    if (inside_) {
+      frame.team().run_ranges(element_count(outer), 16 * kElementsPerTask / row_bytes,
+                              [&](Index first, Index last, int) {
+                                fill(frame.write(y_) + first * row_bytes, (last - first) * row_bytes, value);
+                              });
+      inside_->run(frame.read(x_), frame.write(y_) + dot(amounts_.before, strides_of(y_shape_)) * width_, frame.team());
+      return;
+    }
     frame.team().run_ranges(element_count(outer), 4 * kElementsPerTask / row_bytes, [&](Index first, Index last, int) {
       Ints at = outer;
       for (Index axis = axis_ - 1, rest = first; axis >= 0; rest /= outer[axis--]) at[axis] = rest % outer[axis];
@@ -96,6 +109,9 @@ class PadKernel {
   }
 
  private:
+  /// Finding a shorter row's source takes longer than writing it twice.
+  static constexpr Index kShortRowBytes = 1024;
+
   void fill(std::byte* to, Index bytes, const std::byte* value) const {
     if (std::all_of(value, value + width_, [&](std::byte b) { return b == *value; })) {
       std::fill_n(to, bytes, *value);
@@ -133,6 +149,8 @@ class PadKernel {
   Index cell_ = 0;
   /// The default value, as stored.
   std::uint64_t zero_ = 0;
+  /// For short rows: copies the input into an output that was filled first.
+  std::optional<StridedCopy> inside_;
 };
 
 void lower_pad(const Context& context, NodeId id) {

@@ -1,10 +1,13 @@
 #include "backends/cpu/context.hpp"
+#include "core/strided_copy.hpp"
 #include "graph/ops/conv.hpp"
 
 namespace ulna::cpu {
 namespace {
 
 constexpr int kMostAxes = 3;
+/// A shorter pixel is too little work for a call of a kernel.
+constexpr Index kShortPixelBytes = 128;
 
 /// TFLite's pools on int16, which work on the stored values. An average's ties go away from zero.
 template <bool kAverages>
@@ -49,12 +52,23 @@ class PoolKernel {
     if (y.quant) args_.form.scale /= y.quant->scale();
     width_ = width_of(x.dtype);
     pixels_ = y.size() / args_.columns;
+    // A sum of integers cannot be stored halfway.
+    by_lines_ = args_.columns * width_ < kShortPixelBytes && (averages_ ? x.is_float32() : x.dtype != DType::Int16);
+    if (by_lines_) line_bytes_ = round_up(axes_[2].input * args_.columns * width_, kAlignment);
   }
 
-  /// A pointer and a weight for each cell.
-  Index scratch_bytes() const { return most_cells_ * Index{sizeof(void*) + sizeof(float)}; }
+  /// Two lines, and then a pointer and a weight for each cell.
+  Index scratch_bytes() const { return 2 * line_bytes_ + most_cells_ * Index{sizeof(void*) + sizeof(float)}; }
 
   void operator()(const Frame& frame) const {
+    if (by_lines_ && frame.row_stride(x_) == args_.columns) {
+      const Index outputs = axes_[2].output;
+      frame.team().run_ranges(pixels_ / outputs, 8 * kElementsPerTask / (outputs * args_.columns * most_cells_),
+                              [&](Index line, Index last, int thread) {
+                                for (; line < last; ++line) run_line(frame, line, frame.thread_scratch(thread));
+                              });
+      return;
+    }
     frame.team().run_ranges(
         pixels_, 2 * kElementsPerTask / (args_.columns * most_cells_),
         [&](Index first, Index last, int thread) { run_pixels(frame, first, last, frame.thread_scratch(thread)); });
@@ -84,6 +98,50 @@ class PoolKernel {
       return std::min(axis.kernel, ceil_div(std::max<Index>(0, bound - start), axis.dilation));
     };
     return {start + below(0) * axis.dilation, below(axis.input) - below(0), below(axis.input + axis.after)};
+  }
+
+  /// Blends whole lines of the input into one, and then the pixels of that.
+  void run_line(const Frame& frame, Index line, std::byte* scratch) const {
+    const auto& [d, h, w] = axes_;
+    const auto** cells = reinterpret_cast<const void**>(scratch + 2 * line_bytes_);
+    auto* weights = reinterpret_cast<float*>(cells + most_cells_);
+    if (averages_) std::fill_n(weights, most_cells_, 1.F);
+    const Index pixel_bytes = args_.columns * width_;
+    const Cells down = cells_of(h, line % h.output);
+    const Cells deep = cells_of(d, line / h.output % d.output);
+    const std::byte* image = frame.read(x_) + line / h.output / d.output * d.input * h.input * w.input * pixel_bytes;
+    for (Index i = 0; i < deep.count; ++i) {
+      for (Index j = 0; j < down.count; ++j) {
+        const Index row = (deep.first + i * d.dilation) * h.input + down.first + j * h.dilation;
+        cells[i * down.count + j] = image + row * w.input * pixel_bytes;
+      }
+    }
+    BlendArgs args{cells, deep.count * down.count, w.input * args_.columns, weights, scratch, args_.form};
+    args.form.scale = 1;
+    blend_(args);
+
+    const Index y_stride = frame.row_stride(y_);
+    for (Index pixel = 0; pixel < w.output;) {
+      const Cells across = cells_of(w, pixel);
+      for (Index k = 0; k < across.count; ++k) cells[k] = scratch + (across.first + k * w.dilation) * pixel_bytes;
+      const Index divisor = counts_padding_ ? deep.padded_count * down.padded_count * across.padded_count
+                                            : deep.count * down.count * across.count;
+      // Whole windows are blended at every position at once, and those that the stride skips are dropped.
+      const Index room = w.input - 1 - across.first - (w.kernel - 1) * w.dilation;
+      const Index pixels =
+          across.count == w.kernel && w.stride <= 2 ? std::min(w.output - pixel, room / w.stride + 1) : 1;
+      std::byte* y = frame.write(y_) + (line * w.output + pixel) * y_stride * width_;
+      args.count = across.count;
+      args.columns = ((pixels - 1) * w.stride + 1) * args_.columns;
+      args.form.scale = averages_ ? 1 / static_cast<float>(std::max<Index>(1, divisor)) : 1;
+      args.y = pixels == 1 ? y : scratch + line_bytes_;
+      blend_(args);
+      if (pixels > 1) {
+        StridedCopy({pixels, args_.columns}, {w.stride * args_.columns, 1}, {y_stride, 1}, width_)
+            .run(scratch + line_bytes_, y, Team());
+      }
+      pixel += pixels;
+    }
   }
 
   void run_pixels(const Frame& frame, Index first, Index last, std::byte* scratch) const {
@@ -126,6 +184,8 @@ class PoolKernel {
   Index most_cells_ = 1;
   Index pixels_ = 0;
   Index width_ = 0;
+  bool by_lines_ = false;
+  Index line_bytes_ = 0;
   bool averages_ = false;
   bool counts_padding_ = false;
   Blend blend_ = nullptr;
