@@ -154,6 +154,59 @@ TEST(ConvTranspose, MatchesReference) {
   }
 }
 
+TEST(ConvTranspose, ScattersAFewChannels) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Net net(seed, arithmetic_for(seed));
+    Random& random = net.random;
+    const Index in = random.pick({1, 5, 16});
+    const Index out = random.between(1, 4);
+    const Shape kernel = random.pick<Shape>({{2, 2}, {4, 3}, {9, 1}, {1}, {21}});
+    Shape input;
+    const Window window = random_window(random, kernel, input, kernel.size() == 1 ? 1300 : 70);
+    const WeightLayout layout = random.pick({WeightLayout::OKI, WeightLayout::IOK});
+    Shape weights = channels_last(out, kernel, in);
+    if (layout == WeightLayout::IOK)
+      weights = permute(channels_last(in, kernel, out), to_channels_first(kernel.size() + 2).permutation);
+    const ProductShapes shapes{channels_last(random.between(1, 2), input, in), weights,
+                               output_channel_axis(layout, kernel.size() + 2), out, in * element_count(kernel)};
+    const ConvTranspose op{.window = window, .layout = layout};
+    ValueId y = add_product(net, op, random.pick({Types::Floats, Types::QuantizedWeights}), shapes, true);
+    if (random.chance(0.5)) y = binary(net, Binary::Kind::Sub, y, net.input(net.type(y).shape));
+    ASSERT_EQ(steps_of(net, {y}), "scattered gemm") << "seed " << seed;
+    if (random.chance(0.3)) y = net.add(Concat{-1}, {y, net.input(net.type(y).shape)});
+    ASSERT_TRUE(matches_reference(net, {y}, tolerance_for(shapes))) << "seed " << seed;
+  }
+}
+
+TEST(Conv, TakesPicturesOfWidthOne) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Net net(seed, arithmetic_for(seed));
+    Random& random = net.random;
+    const Shape kernel = {random.between(1, 6), 1};
+    Shape input;
+    const Window window = random_window(random, kernel, input, 150);
+    const ProductShapes shapes{{2, input[0], 1, 7}, channels_last(19, kernel, 7), 0, 19, 7 * kernel[0]};
+    const Op op = random.chance(0.5) ? Op(Conv{.window = window}) : Op(ConvTranspose{.window = window});
+    ASSERT_TRUE(
+        matches_reference(net, {add_product(net, op, random_types(random), shapes, true)}, tolerance_for(shapes)))
+        << "seed " << seed;
+  }
+}
+
+TEST(MatMul, ScalesAFewRowsOfBytes) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Net net(seed, arithmetic_for(seed));
+    Random& random = net.random;
+    const Index k = random.pick({1, 10, 117, 600});
+    const Index n = random.pick({2, 31, 64, 475});
+    const MatMul op{.transpose_b = random.chance(0.5)};
+    const ProductShapes shapes{
+        {random.between(1, 3), k}, op.transpose_b ? Shape{n, k} : Shape{k, n}, op.column_axis(2), n, k};
+    const Types types = random.pick({Types::Int8PerChannel, Types::UInt8PerTensor, Types::MixedSigns});
+    ASSERT_TRUE(matches_reference(net, {add_product(net, op, types, shapes, true)})) << "seed " << seed;
+  }
+}
+
 TEST(MatMul, MatchesReference) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Net net(seed, arithmetic_for(seed));
@@ -237,6 +290,23 @@ TEST(Int16, FollowsTfliteBitForBit) {
         net.add(Pool{random.pick({Pool::Kind::Max, Pool::Kind::Average}), {2, 2}, window}, {x}),
     };
     ASSERT_TRUE(matches_reference(net, outputs, {.steps = 0})) << "seed " << seed;
+  }
+}
+
+TEST(Int16, DepthwiseFollowsTfliteBitForBit) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Net net(seed, Arithmetic::Tflite);
+    Random& random = net.random;
+    const Index channels = random.pick({1, 5, 8, 43});
+    const Shape kernel = {random.between(1, 5), random.between(1, 3)};
+    Shape input;
+    const Conv op{.window = random_window(random, kernel, input, 20), .layout = WeightLayout::KO, .groups = 0};
+    const ValueId x = net.input(channels_last(2, input, channels), {DType::Int16, per_tensor(1 / 32768.F, 0)});
+    const ValueId w = net.weights(channels_last(1, kernel, channels), {DType::Int8, per_tensor(1 / 128.F, 0)});
+    const ValueId bias = net.weights({channels}, {random.pick({DType::Int32, DType::Int64}), per_tensor(1, 0)});
+    const ValueId y = net.add(op, {x, w, bias}, {DType::Int16, per_tensor(random.pick({1e-3F, 4e-5F, 1e-12F}), 0)});
+    ASSERT_EQ(steps_of(net, {y}), "word depthwise");
+    ASSERT_TRUE(matches_reference(net, {y}, {.steps = 0})) << "seed " << seed;
   }
 }
 

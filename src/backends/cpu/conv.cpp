@@ -3,6 +3,7 @@
 #include "backends/cpu/dense.hpp"
 #include "backends/cpu/depthwise.hpp"
 #include "backends/cpu/product_step.hpp"
+#include "backends/cpu/scattered_conv.hpp"
 #include "backends/cpu/winograd.hpp"
 
 namespace ulna::cpu {
@@ -92,6 +93,7 @@ void select_phase(Product& product, int i, Index phase) {
 void lower_conv_transpose(const Context& context, NodeId id) {
   const ConvTranspose& conv = *context.node(id).op.as<ConvTranspose>();
   const Product whole = product_of(context, id, conv.geometry(context.operands(id)));
+  if (lower_if_scattered(context, whole, conv.clamp)) return;
   Shape phases;
   for (const ProductAxis& axis : whole.axes) phases.push_back(std::min(axis.stride, axis.output));
   std::vector<Product> products;

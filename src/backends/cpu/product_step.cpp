@@ -1,11 +1,26 @@
 #include "backends/cpu/product_step.hpp"
 
 #include "backends/cpu/gemm.hpp"
+#include "backends/cpu/word_depthwise.hpp"
 #include "backends/cpu/words.hpp"
 
 namespace ulna::cpu {
+namespace {
+
+/// Converters write a 1-D convolution as one over a picture of width 1. The tiles do better along the last axis.
+void drop_last_unit_axes(Product& product) {
+  auto& axes = product.axes;
+  for (int i = 0; i < 2 && axes[2].input == 1 && axes[2].output == 1 && axes[2].kernel == 1 && axes[2].before == 0;
+       ++i) {
+    if (axes[0].output * axes[1].output == 1) return;
+    axes = {ProductAxis{}, axes[0], axes[1]};
+  }
+}
+
+}  // namespace
 
 void lower_products(const Context& context, std::vector<Product> products, const ProductForm& form) {
+  if (lower_if_word_depthwise(context, products[0], form.clamp)) return;
   const Node& node = context.node(products[0].node);
   const TensorType& x = context.type(node.inputs[0]);
   const Index in_channels = products[0].groups * products[0].in_channels;
@@ -24,6 +39,7 @@ void lower_products(const Context& context, std::vector<Product> products, const
   std::vector<Gemm> gemms;
   for (Product& product : products) {
     if (on_words) product.bias = kNoValue;
+    drop_last_unit_axes(product);
     gemms.emplace_back(context, std::move(product), end).describe(step);
   }
   const Index arranged_at = round_up(step.shared_scratch, kAlignment);
