@@ -50,10 +50,11 @@ void optimize(Graph& graph) {
   };
   Rewriter(graph).run(list);
   share_shape_arithmetic(graph);
-  // Quantised constants become floats only once no QDQ pattern can want them, and the last three rules need the
+  // Quantised constants become floats only once no QDQ pattern can want them, and the last rules need the
   // layout to have settled.
   list.insert(list.begin(), {keep_weights_quantized, fold_dequantized_constants});
-  list.insert(list.end(), {fuse_gated_activation, fuse_norm, hoist_stride});
+  list.insert(list.end(),
+              {fuse_gated_activation, fuse_norm, hoist_stride, convolve_before_enlarging, gather_one_hot_rows});
   Rewriter(graph).run(list);
 }
 

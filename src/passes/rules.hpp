@@ -39,6 +39,10 @@ bool fuse_gated_activation(Rewriter& r, const Node& node);
 // norms.cpp
 bool fuse_norm(Rewriter& r, const Node& node);
 
+// less_work.cpp
+bool convolve_before_enlarging(Rewriter& r, const Node& node);
+bool gather_one_hot_rows(Rewriter& r, const Node& node);
+
 // strides.cpp
 bool hoist_stride(Rewriter& r, const Node& node);
 

@@ -156,7 +156,7 @@ TEST(Transposes, CancelBetweenConvolutions) {
   y = pad(net, slice(net, y, 3, 1, 6), {0, 1, 0, 0, 0, 0, 0, 0});
   y = net.add(Resize{}, {y, kNoValue, kNoValue, net.ints({2, 9, 10, 10})});
   EXPECT_EQ(rewritten(net, {channels_first_conv(net, y, 4)}),
-            "Transpose Conv Reduce Unary Binary Split Binary Concat Slice Pad Resize Conv Transpose");
+            "Transpose Conv Reduce Unary Binary Split Binary Concat Slice Pad Conv Resize Transpose");
 }
 
 TEST(Transposes, CancelAroundAChannelShuffle) {
@@ -278,6 +278,49 @@ TEST(Norms, AreFoundWhereSpeltOut) {
        {divided(x, {1}), op(Div, x, f(Sqrt, spread(f(Square, d)))), op(Div, x, f(Sqrt, spread(f(Abs, x)))),
         op(Div, x, f(Rsqrt, spread(f(Square, x)))), keras(mean(x, {1})), keras(mean(d))}) {
     EXPECT_EQ(rewritten(net, {y}).find("Norm"), std::string::npos);
+  }
+}
+
+TEST(LessWork, ConvolvesBeforeEnlarging) {
+  using enum Resize::Mode;
+  Net net;
+  const ValueId x = net.input({2, 5, 4, 6});
+  const auto sized = [&](Resize::Mode mode, const Shape& sizes) {
+    return net.add(Resize{.mode = mode}, {x, kNoValue, kNoValue, net.ints(sizes)});
+  };
+  const auto doubled = [&](ValueId from, const Ints& axes) {
+    return net.add(Resize{.axes = axes, .mode = Linear}, {from, kNoValue, net.constant(net.random.reals({2}, 2, 2))});
+  };
+  EXPECT_EQ(rewritten(net, {conv(net, sized(Linear, {2, 11, 9, 6}), 3)}), "Conv Resize");
+  EXPECT_EQ(rewritten(net, {net.add(kRelu, {conv(net, sized(Nearest, {2, 11, 9, 6}), 6)})}), "Conv Resize");
+  EXPECT_EQ(rewritten(net, {net.add(kRelu, {conv(net, doubled(x, {1, 2}), 5)})}), "Conv Resize Clamp");
+  EXPECT_EQ(rewritten(net, {conv(net, doubled(x, {1, 3}), 5)}), "Resize Conv") << "channels are blended";
+  EXPECT_EQ(rewritten(net, {conv(net, sized(Linear, {2, 11, 9, 7}), 3)}), "Resize Conv") << "likewise";
+  EXPECT_EQ(rewritten(net, {conv(net, sized(Linear, {2, 3, 3, 6}), 3)}), "Resize Conv") << "it shrinks";
+  EXPECT_EQ(rewritten(net, {conv(net, doubled(x, {1, 2}), 7)}), "Resize Conv") << "more to resize";
+  EXPECT_EQ(rewritten(net, {conv(net, doubled(x, {1, 2}), 3, 3)}), "Resize Conv");
+  EXPECT_EQ(rewritten(net, {conv(net, doubled(x, {1, 2}), 3, 1, {.before = {1, 0}})}), "Resize Conv");
+  EXPECT_EQ(rewritten(net, {conv(net, doubled(x, {1, 2}), 3, 1, {.strides = {1, 2}})}), "Resize Conv");
+}
+
+TEST(LessWork, GathersTheRowsThatAOneHotPicks) {
+  for (const DType dtype : {DType::Int32, DType::Int64}) {
+    Net net;
+    const std::vector<Index> values = {0, 3, -1, 4, 2, INT32_MIN, INT32_MAX, 1};
+    const ValueId classes = net.input(tensor_of_ints(dtype, {2, 4, 1}, values));
+    const auto product = [&](const std::vector<Index>& labels, const Tensor& table, bool transposed = false) {
+      const ValueId matches = binary(net, Equal, classes, net.constant(tensor_of_ints(dtype, {1, 4}, labels)));
+      return net.add(MatMul{.transpose_b = transposed},
+                     {net.add(Cast{}, {matches}), net.constant(table), net.weights({7})});
+    };
+    const auto table = [&](const Shape& shape) { return net.random.reals(shape, -1, 1); };
+    EXPECT_EQ(rewritten(net, {product({0, 1, 2, 3}, table({4, 7}))}), "Squeeze Clamp Binary Gather Binary");
+    EXPECT_EQ(rewritten(net, {net.add(kRelu, {product({0, 1, 2, 3}, table({7, 4}), true)})}),
+              "Squeeze Clamp Binary Gather Binary");
+    EXPECT_EQ(rewritten(net, {product({0, 1, 1, 3}, table({4, 7}))}), "Binary Cast MatMul");
+    Tensor infinite = table({4, 7});
+    infinite.values<float>()[9] = HUGE_VALF;
+    EXPECT_EQ(rewritten(net, {product({0, 1, 2, 3}, infinite)}), "Binary Cast MatMul");
   }
 }
 
