@@ -14,6 +14,22 @@ struct Pass {
   Index outputs;
 };
 
+/// A shorter row is too little work for a call of a kernel.
+constexpr Index kShortRow = 40;
+
+/// Rounds as `blend_sum_unfused` does.
+void blend_two(const float* a, const float* b, const float* weights, Index count, float* y) {
+  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+  const float of_a = weights[0];
+  const float of_b = weights[1];
+  Index i = 0;
+  for (; i + 4 <= count; i += 4) {
+    *reinterpret_cast<Four*>(y + i) =
+        *reinterpret_cast<const Four*>(a + i) * of_a + *reinterpret_cast<const Four*>(b + i) * of_b;
+  }
+  for (; i < count; ++i) y[i] = a[i] * of_a + b[i] * of_b;
+}
+
 class ResizeKernel {
  public:
   ResizeKernel(const Context& context, NodeId id)
@@ -80,6 +96,9 @@ class ResizeKernel {
       for (Index t = 0; t < taps; ++t) rows[t] = block + pass.taps.indices[o * taps + t] * inner * width_;
       if (copies_) {
         std::memcpy(to + row * inner * width_, rows[0], inner * width_);
+      } else if (taps == 2 && inner < kShortRow) {
+        blend_two(static_cast<const float*>(rows[0]), static_cast<const float*>(rows[1]), &pass.taps.weights[o * taps],
+                  inner, static_cast<float*>(narrows ? floats : to + row * inner * 4));
       } else {
         const auto blend = in_steps_ ? kernels_.blend_sum_unfused : kernels_.blend_sum;
         blend({rows, taps, inner, &pass.taps.weights[o * taps], narrows ? floats : to + row * inner * 4});
