@@ -27,6 +27,26 @@ TEST(Winograd, MatchesReference) {
   EXPECT_GT(chosen["winograd 4x4"], 2);
 }
 
+TEST(Winograd, TakesOneAxis) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const Index kernel = 3 + static_cast<Index>(seed % 5);
+    const Index in = random.between(48, 60);
+    const Index out = random.pick({48, 53, 150});
+    const Index length = random.between(75, 130);
+    const Index before = random.between(0, kernel - 1);
+    const Conv op{.window = seed % 2 == 0 ? Window{.before = {before}} : Window{.before = {before, 0}},
+                  .layout = WeightLayout::OIK};
+    const ValueId x = net.input(seed % 2 == 0 ? Shape{2, length, in} : Shape{2, length, 1, in});
+    const Shape weights = seed % 2 == 0 ? Shape{out, in, kernel} : Shape{out, in, kernel, 1};
+    ValueId y = net.add(op, {x, net.weights(weights), random.chance(0.7) ? net.weights({out}) : kNoValue});
+    y = random.chance(0.5) ? net.add(kRelu, {y}) : binary(net, Add, y, net.input(net.type(y).shape));
+    ASSERT_EQ(steps_of(net, {y}), "line winograd") << "seed " << seed;
+    ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
+  }
+}
+
 TEST(Expansion, IsComputedInsideTheDepthwiseStep) {
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
     Net net(seed);

@@ -1,13 +1,12 @@
 #include "backends/cpu/product_step.hpp"
 
 #include "backends/cpu/gemm.hpp"
+#include "backends/cpu/line_winograd.hpp"
 #include "backends/cpu/word_depthwise.hpp"
 #include "backends/cpu/words.hpp"
 
 namespace ulna::cpu {
-namespace {
 
-/// Converters write a 1-D convolution as one over a picture of width 1. The tiles do better along the last axis.
 void drop_last_unit_axes(Product& product) {
   auto& axes = product.axes;
   for (int i = 0; i < 2 && axes[2].input == 1 && axes[2].output == 1 && axes[2].kernel == 1 && axes[2].before == 0;
@@ -17,10 +16,25 @@ void drop_last_unit_axes(Product& product) {
   }
 }
 
-}  // namespace
+void clamp_and_follow(const KernelSet& kernels, const Frame& frame, const ProductEnd& end, const Region& region) {
+  if (end.output.lo > OutputForm{}.lo || end.output.hi < OutputForm{}.hi) {
+    const Index stride = frame.row_stride(end.chain.output());
+    float* y = frame.write<float>(end.chain.output()) + region.first_row * stride + region.first_column;
+    const bool is_flat = stride == region.columns;
+    kernels.unary.clamp({.rows = is_flat ? 1 : region.rows,
+                         .columns = is_flat ? region.rows * stride : region.columns,
+                         .a = {y, stride},
+                         .y = y,
+                         .y_stride = stride,
+                         .output = end.output});
+  }
+  end.chain.run(frame, region);
+}
 
 void lower_products(const Context& context, std::vector<Product> products, const ProductForm& form) {
+  std::ranges::for_each(products, drop_last_unit_axes);
   if (lower_if_word_depthwise(context, products[0], form.clamp)) return;
+  if (lower_if_line_winograd(context, products[0], form.clamp)) return;
   const Node& node = context.node(products[0].node);
   const TensorType& x = context.type(node.inputs[0]);
   const Index in_channels = products[0].groups * products[0].in_channels;
@@ -39,7 +53,6 @@ void lower_products(const Context& context, std::vector<Product> products, const
   std::vector<Gemm> gemms;
   for (Product& product : products) {
     if (on_words) product.bias = kNoValue;
-    drop_last_unit_axes(product);
     gemms.emplace_back(context, std::move(product), end).describe(step);
   }
   const Index arranged_at = round_up(step.shared_scratch, kAlignment);

@@ -15,6 +15,12 @@ struct ProductForm {
   std::optional<StridedCopy> arrange_x = {};
 };
 
+/// Converters write a 1-D convolution as one over a picture of width 1. Kernels do better along the last axis.
+void drop_last_unit_axes(Product& product);
+
+/// Ends neighbouring rows of floats that a kernel has left in the output, with their bias.
+void clamp_and_follow(const KernelSet& kernels, const Frame& frame, const ProductEnd& end, const Region& region);
+
 /// Adds the step that computes a node with the GEMM tiles. Each of `products` gives some of its output rows.
 void lower_products(const Context& context, std::vector<Product> products, const ProductForm& form);
 

@@ -3,6 +3,7 @@
 #include "backends/cpu/scattered_conv.hpp"
 
 #include "backends/cpu/panels.hpp"
+#include "backends/cpu/product_step.hpp"
 
 namespace ulna::cpu {
 namespace {
@@ -40,7 +41,9 @@ class ScatteredConv {
         end_(context, whole.node, clamp, false),
         layout_(by_taps, kernels_),
         packed_(packed_constant(context, by_taps, layout_)),
-        sum_stride_(round_up(by_taps.out_channels, kernels_.lanes)) {}
+        sum_stride_(round_up(by_taps.out_channels, kernels_.lanes)) {
+    drop_last_unit_axes(whole_);
+  }
 
   Step start_step() const {
     Step step = end_.start_step("scattered gemm");
@@ -94,8 +97,9 @@ class ScatteredConv {
       }
     }
     for (Index row = rows.begin; row < rows.end; ++row) {
-      finish(frame, {image * whole_.y_image_rows + row * w.output + columns.begin, columns.end - columns.begin, 0,
-                     whole_.out_channels});
+      clamp_and_follow(kernels_, frame, end_,
+                       {image * whole_.y_image_rows + row * w.output + columns.begin, columns.end - columns.begin, 0,
+                        whole_.out_channels});
     }
   }
 
@@ -128,21 +132,6 @@ class ScatteredConv {
           y[(i * w.stride + offset) * y_stride + c] += from[(i - chunk.begin) * sum_stride_];
       }
     }
-  }
-
-  void finish(const Frame& frame, const Region& region) const {
-    if (end_.output.lo > OutputForm{}.lo || end_.output.hi < OutputForm{}.hi) {
-      const Index stride = frame.row_stride(end_.chain.output());
-      float* y = frame.write<float>(end_.chain.output()) + region.first_row * stride;
-      const bool is_flat = stride == region.columns;
-      kernels_.unary.clamp({.rows = is_flat ? 1 : region.rows,
-                            .columns = is_flat ? region.rows * stride : region.columns,
-                            .a = {y, stride},
-                            .y = y,
-                            .y_stride = stride,
-                            .output = end_.output});
-    }
-    end_.chain.run(frame, region);
   }
 
   const KernelSet& kernels_;
