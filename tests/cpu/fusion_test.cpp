@@ -1,4 +1,5 @@
 // The steps that do less work than their nodes would alone: that they are chosen, and that they are right.
+#include "runtime/api.hpp"
 #include "support/layers.hpp"
 
 namespace ulna::test {
@@ -45,6 +46,108 @@ TEST(Winograd, TakesOneAxis) {
     ASSERT_EQ(steps_of(net, {y}), "line winograd") << "seed " << seed;
     ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
   }
+}
+
+TEST(Winograd, GivesTheBytesOfTheDirectConvolution) {
+  int chosen = 0;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    Net net(seed, seed % 2 == 0 ? Arithmetic::Tflite : Arithmetic::Onnx);
+    Random& random = net.random;
+    const DType dtype = random.pick({DType::Int8, DType::UInt8});
+    const Index in = random.between(41, 75);
+    const Index out = random.between(50, 80);
+    const ValueId x =
+        net.input({random.between(1, 2), random.between(7, 15), random.between(7, 15), in}, random.bytes(dtype));
+    const ValueId y = net.add(
+        Conv{.window = {.before = {random.between(0, 2), 1}, .after = {1, random.between(0, 1)}}},
+        {x, net.weights({out, 3, 3, in}, random.bytes(dtype)), net.weights({out}, {DType::Int32, per_tensor(1, 0)})},
+        random.bytes(dtype, 90));
+    ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
+    for_each_isa([&](std::string_view isa) {
+      chosen += steps_of(net, {y}) == "winograd 2x2" ? 1 : 0;
+      const auto run = [&](bool winograd) {
+        return Runner(compile(net.model({y}), {.winograd = winograd})).run(net.inputs)[0];
+      };
+      EXPECT_TRUE(is_close(run(true), run(false), {.steps = 0})) << isa << ", seed " << seed;
+    });
+  }
+  EXPECT_GT(chosen, 5);
+}
+
+TEST(Winograd, IsExactAtTheLargestSums) {
+  for (const Index channels : {917, 918}) {
+    Net net;
+    const Element extreme{DType::UInt8, per_tensor(1, 0)};
+    const auto all_255 = [](const Shape& shape) {
+      Tensor tensor = uninitialized_tensor(DType::UInt8, shape);
+      std::ranges::fill(tensor.values<std::uint8_t>(), 255);
+      return tensor;
+    };
+    const ValueId y = net.add(
+        Conv{.window = {.padding = Padding::SameUpper}},
+        {net.input(all_255({1, 6, 6, channels}), extreme), net.constant(all_255({32, 3, 3, channels}), extreme.quant)},
+        Element{DType::UInt8, per_tensor(3e6F, 0)});
+    EXPECT_TRUE(matches_reference(net, {y})) << channels;
+  }
+}
+
+TEST(Winograd, CanBeTradedForMemory) {
+  Net net;
+  const Model model = net.model({conv(net, net.input({1, 24, 24, 64}), 64, 3)});
+  const auto packed_bytes = [&](bool winograd) {
+    const Program program = compile(model, {.winograd = winograd});
+    Runner(program).run(net.inputs);
+    return program.impl().weights.byte_size();
+  };
+  EXPECT_EQ(packed_bytes(false), 64 * 9 * 64 * 4);
+  EXPECT_EQ(packed_bytes(true), 64 * 36 * 64 * 4);
+}
+
+TEST(InvertedResidual, GivesTheBitsOfItsSeparateLayers) {
+  std::map<std::string, int> chosen;
+  for (std::uint64_t seed = 0; seed < 16; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const bool on_bytes = seed % 2 == 0;
+    const bool expands = seed % 4 < 2;
+    const auto element = [&](double range) { return on_bytes ? random.bytes(DType::Int8, range) : Element{}; };
+    const auto weights = [&](const Shape& shape) {
+      return net.weights(shape, on_bytes ? Element{DType::Int8, per_tensor(1 / 128.F, 0)} : Element{});
+    };
+    const Index wide = random.pick({135, 144, 154});
+    const Index in = expands ? (seed < 8 ? 5 : random.pick({16, 21})) : wide;
+    const Index kernel = random.pick({3, 3, 5, 7, 4});
+    const Index stride = seed % 8 < 4 ? 1 : 2;
+    const ValueId x = net.input(
+        {random.between(1, 2), stride * random.between(30, 35), stride * random.between(33, 37), in}, element(1));
+    // Few channels stand for a picture, and a first layer on it.
+    const Window first{
+        .strides = {stride, stride}, .dilations = {random.between(1, 2), 1}, .before = {1, 2}, .after = {1, 0}};
+    const ValueId expanded = !expands  ? x
+                             : in == 5 ? net.add(Conv{first}, {x, weights({wide, 2, 3, in})}, element(8))
+                                       : net.add(Conv{}, {x, weights({wide, 1, 1, in})}, element(8));
+    const Window window{.strides = {stride, stride}, .padding = Padding::SameUpper};
+    ValueId middle =
+        net.add(Conv{window, WeightLayout::KO, 0}, {expanded, weights({1, kernel, kernel, wide})}, element(30));
+    middle = net.add(Unary{Unary::Kind::HardSwish}, {middle}, element(30));
+    const bool adds = stride == 1 && expands && in != 5;
+    ValueId y = net.add(Conv{}, {middle, weights({adds ? in : random.between(3, 30), 1, 1, wide})}, element(150));
+    if (adds) y = net.add(Binary{Add}, {y, x}, element(150));
+    ++chosen[steps_of(net, {y})];
+    const Model apart = net.model(expands ? std::vector{y, middle, expanded} : std::vector{y, middle});
+    if (!on_bytes) {
+      ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
+    }
+    for_each_isa([&](std::string_view isa) {
+      const Tensor want = Runner(compile(apart, {.threads = 1})).run(net.inputs)[0];
+      for (const int threads : {1, 3, 16}) {
+        const Tensor got = Runner(compile(net.model({y}), {.threads = threads})).run(net.inputs)[0];
+        EXPECT_TRUE(is_close(got, want, {.of_largest = 0})) << isa << ", seed " << seed << ", threads " << threads;
+      }
+    });
+  }
+  EXPECT_GT(chosen["inverted residual"], 4);
+  EXPECT_GT(chosen["depthwise and projection"], 5);
 }
 
 TEST(Expansion, IsComputedInsideTheDepthwiseStep) {

@@ -39,21 +39,30 @@ Product product_of(const Context& context, NodeId id, const ConvGeometry& g) {
 
 /// Where every output pixel reads just the input pixel at its own place, all are one row, which can be cut anywhere.
 void flatten_if_pointwise(Product& product) {
-  if (!std::ranges::all_of(product.axes, &ProductAxis::is_pointwise)) return;
+  if (!product.is_pointwise()) return;
   const Index pixels = product.pixels();
   product.images = 1;
   product.axes = {ProductAxis{}, ProductAxis{}, ProductAxis{.input = pixels, .output = pixels, .y_step = 1}};
 }
 
-/// Lowers a 1x1 convolution together with the depthwise one that follows, if they suit each other.
-bool lower_with_depthwise(const Context& context, const Product& product, Interval clamp) {
-  const std::optional<Expansion> expansion = Expansion::of(context, product, clamp);
-  const auto* next = expansion ? context.node(expansion->reader()).op.as<Conv>() : nullptr;
-  if (next == nullptr) return false;
-  const Product depthwise =
-      product_of(context, expansion->reader(), next->geometry(context.operands(expansion->reader())));
-  if (!suits_depthwise(context, depthwise) || depthwise.out_channels != 1) return false;
-  lower_depthwise(context, depthwise, next->clamp, expansion);
+/// The node as a product, if it is a Conv.
+std::optional<ConvProduct> conv_at(const Context& context, NodeId id) {
+  const Conv* conv = id != kNoNode ? context.node(id).op.as<Conv>() : nullptr;
+  if (conv == nullptr) return std::nullopt;
+  return ConvProduct{product_of(context, id, conv->geometry(context.operands(id))), conv->clamp};
+}
+
+/// Lowers a depthwise convolution, with the 1x1 ones before and after it if they suit it.
+bool lower_if_depthwise_block(const Context& context, const ConvProduct& first) {
+  DepthwiseBlock block{.depthwise = first};
+  if (!suits_depthwise(context, first.product)) {
+    const std::optional<ConvProduct> next = conv_at(context, Expansion::reader_of(context, first.product));
+    if (!next || !suits_depthwise(context, next->product) || next->product.out_channels != 1) return false;
+    block = {first, *next};
+  }
+  block.projection = conv_at(context, projection_after(context, block.depthwise.product));
+  if (block.projection) flatten_if_pointwise(block.projection->product);
+  lower_depthwise(context, block);
   return true;
 }
 
@@ -61,10 +70,9 @@ void lower_conv(const Context& context, NodeId id) {
   const Op& op = context.node(id).op;
   const Conv& conv = op.is<Conv>() ? *op.as<Conv>() : op.as<IntegerConv>()->conv;
   Product product = product_of(context, id, conv.geometry(context.operands(id)));
-  if (suits_depthwise(context, product)) return lower_depthwise(context, product, conv.clamp);
+  if (lower_if_depthwise_block(context, {product, conv.clamp})) return;
   if (const int side = winograd_side(context, product); side > 0)
     return lower_winograd(context, product, side, conv.clamp);
-  if (lower_with_depthwise(context, product, conv.clamp)) return;
   flatten_if_pointwise(product);
   if (product.pixels() <= kMostMatVecRows && lower_if_dense(context, product, conv.clamp)) return;
   lower_products(context, {std::move(product)}, {.clamp = conv.clamp});

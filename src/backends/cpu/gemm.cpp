@@ -2,26 +2,26 @@
 
 #include <utility>
 
+#include "core/os/topology.hpp"
+
 namespace ulna::cpu {
 namespace {
 
-/// A block's input should stay in the L2 cache while the panels pass over it.
-constexpr Index kBlockBytes = 128 << 10;
 /// With fewer pixels to a block, reading the weights from memory takes longer than multiplying by them.
 constexpr Index kFewestPixels = 48;
-/// Weights up to this size stay in the L2 cache from block to block, so blocks can be small enough for L1.
-constexpr Index kResidentWeightBytes = 128 << 10;
-constexpr Index kSmallBlockPixels = 48;
+/// A larger block gained nothing on a Xeon with 2 MB of L2.
+constexpr Index kMostBlockBytes = 256 << 10;
+constexpr Index kMostSmallBlockPixels = 384;
 /// Integer sums are scaled to bytes so many columns at a time: a cache line of output.
 constexpr Index kSumColumns = 64;
-constexpr Index kSumStride = 2 * kSumColumns;
+constexpr Index kMostSumStride = 2 * kSumColumns;
 
 /// The `part`-th of `parts` nearly equal shares of `count` starts here.
 Index share(Index count, Index part, Index parts) { return count * part / parts; }
 
 }  // namespace
 
-Gemm::Gemm(const Context& context, Product product, ProductEnd end)
+Gemm::Gemm(const Context& context, Product product, ProductEnd end, int threads)
     : kernels_(context.kernels),
       product_(std::move(product)),
       end_(std::move(end)),
@@ -31,7 +31,7 @@ Gemm::Gemm(const Context& context, Product product, ProductEnd end)
       stages_(product_.on_bytes || product_.narrows || product_.taps() != 1 ||
               std::ranges::any_of(product_.axes, &ProductAxis::is_padded)),
       stager_(RowStager::for_tiles(layout_.family())) {
-  choose_blocks(context.lowering.threads());
+  choose_blocks(threads);
   lay_out_scratch();
 }
 
@@ -41,10 +41,17 @@ void Gemm::choose_blocks(int threads) {
   const Index plane_pixels = h.output * w.output;
   const Index pixel_bytes =
       product_.in_channels * stager_.to_width * std::min(h.stride, h.kernel) * std::min(w.stride, w.kernel);
-  const bool resident = layout_.matrix_bytes() <= kResidentWeightBytes;
-  Index pixels = resident ? kSmallBlockPixels : std::max(kFewestPixels, kBlockBytes / std::max<Index>(1, pixel_bytes));
+  const os::CacheSizes caches = os::cache_sizes();
+  // A block's input should stay in the L2 cache while the panels pass over it. Where the weights stay there from
+  // block to block, a block can be small enough for L1.
+  const Index large = std::min(caches.l2 / 4, kMostBlockBytes) / std::max<Index>(1, pixel_bytes);
+  resident_ = layout_.matrix_bytes() <= caches.l2 / 4;
+  const Index small = caches.l1 / 2 / (pixel_bytes + 4 * std::min(product_.out_channels, kSumColumns));
+  const Index tile_rows = layout_.family().rows;
+  Index pixels = std::max(kFewestPixels, resident_ ? std::min(small, kMostSmallBlockPixels) : large);
+  pixels = std::max(pixels / tile_rows, Index{2}) * tile_rows;
   // A window's rows are staged for each block, so a block should have a few of its own.
-  if (h.kernel > 1) pixels = std::max(pixels, std::min(4 * w.output, kBlockBytes / std::max<Index>(1, pixel_bytes)));
+  if (h.kernel > 1) pixels = std::max(pixels, std::min(4 * w.output, large));
 
   const Index tasks = std::min<Index>(Index{4} * threads, product_.multiplications() / kMultiplicationsPerTask);
   is_serial_ = threads == 1 || tasks < 2;
@@ -53,10 +60,12 @@ void Gemm::choose_blocks(int threads) {
     // Threads share the smaller of the input and the weights, and each reads its own part of the larger.
     if (layout_.matrix_bytes() > plane_pixels * pixel_bytes && planes < tasks)
       splits_ = std::min<Index>(threads, layout_.panels());
-    const Index most_blocks = std::max<Index>(1, plane_pixels / (resident ? 12 : kFewestPixels));
+    const Index most_blocks = std::max<Index>(1, plane_pixels / (resident_ ? 12 : kFewestPixels));
     blocks = std::max(blocks, std::min(ceil_div(tasks, planes * splits_), most_blocks));
     const Index wanted = ceil_div(stages_ ? threads : tasks, planes * blocks);
     if (wanted > splits_) splits_ = std::min(round_up(wanted, splits_), layout_.panels());
+    // Reading weights twice is better than leaving a thread idle.
+    blocks = std::max(blocks, std::min(threads / (planes * splits_), plane_pixels / 12));
     if (planes * splits_ % threads != 0 && blocks > 1) blocks = std::min(round_up(blocks, threads), plane_pixels);
   }
   // Rows of y must be evenly spaced in a block.
@@ -82,6 +91,7 @@ void Gemm::lay_out_scratch() {
                                                         : layout_.depth() * 4;
     (product_.taps() == 1 ? staged_pixel_ : unfolded_pixel_) = window;
   }
+  run_offsets_.clear();
   const Index runs_across = w.dilation == 1 ? std::min<Index>(1, w.kernel) : w.kernel;
   for (Index run = 0; run < d.kernel * h.kernel * runs_across; ++run) {
     const Index row = run / runs_across / h.kernel * staged_[1] + run / runs_across % h.kernel * h.dilation;
@@ -96,7 +106,7 @@ void Gemm::lay_out_scratch() {
   staged_at_ = round_up(pixels * Index{sizeof(Index)}, kAlignment);
   unfolded_at_ = staged_at_ + round_up(staged_bytes, kAlignment);
   sums_at_ = unfolded_at_ + round_up(checked_mul(pixels, unfolded_pixel_), kAlignment);
-  row_sums_at_ = sums_at_ + (product_.on_bytes ? pixels * kSumStride * 4 : 0);
+  row_sums_at_ = sums_at_ + (product_.on_bytes ? pixels * kMostSumStride * 4 : 0);
   scratch_bytes_ = row_sums_at_ + (layout_.needs_row_sums() ? (pixels + kernels_.lanes) * 4 : 0);
 }
 
@@ -190,21 +200,44 @@ void Gemm::unfold(const Block& block, Index down, Index across, std::byte* scrat
   args.x = windows;
 }
 
-void Gemm::store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums) const {
+void Gemm::store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums, Index stride) const {
   const Index first = region.first_row * tensors.y_stride + region.first_column;
-  const Index stride = region.row_step * tensors.y_stride;
+  const Index y_stride = region.row_step * tensors.y_stride;
   if (end_.scales == nullptr) {
-    for (Index row = 0; row < region.rows; ++row)
-      std::memcpy(tensors.y + (first + row * stride) * 4, sums + row * kSumStride, region.columns * 4);
+    kernels_.copy_bytes({.rows = region.rows,
+                         .columns = region.columns * 4,
+                         .a = {sums, stride * 4},
+                         .y = tensors.y + first * 4,
+                         .y_stride = y_stride * 4});
     return;
   }
-  kernels_.scale_ints_to_bytes({.rows = region.rows,
-                                .columns = region.columns,
-                                .a = {sums, kSumStride},
-                                .b = {end_.scales + region.first_column},
-                                .y = tensors.y + first,
-                                .y_stride = stride,
-                                .output = end_.output});
+  const auto scale = [&](Index first_row, Index rows, Index joined) {
+    kernels_.scale_ints_to_bytes({.rows = rows,
+                                  .columns = joined * region.columns,
+                                  .a = {sums + first_row * stride, joined * stride},
+                                  .b = {end_.scales + region.first_column},
+                                  .y = tensors.y + first + first_row * y_stride,
+                                  .y_stride = joined * y_stride,
+                                  .output = end_.output});
+  };
+  if (region.columns != stride || stride != y_stride || stride > kMostRepeatedScales) return scale(0, region.rows, 1);
+  // Short rows with no gaps are taken several at a time, to fill the vectors.
+  scale(0, region.rows / kScaleRepeats, kScaleRepeats);
+  scale(region.rows / kScaleRepeats * kScaleRepeats, 1, region.rows % kScaleRepeats);
+}
+
+/// The largest of the input, residual and output of the block that comes next, if its pixels follow these.
+std::span<const std::byte> Gemm::next_activations(const Frame& frame, const Tensors& tensors, const Block& block,
+                                                  Index y_row) const {
+  const Index rows = block.rows * block.columns;
+  const Index width = stager_.from_width;
+  const auto after = [&](const std::byte* data, Index stride) {
+    return std::span(data + (y_row + rows) * stride * width, rows * stride * width);
+  };
+  if (product_.is_pointwise() && product_.pairs.empty() && product_.in_channels > product_.out_channels)
+    return after(tensors.x, tensors.x_stride);
+  return end_.residual != kNoValue ? after(frame.read(end_.residual), frame.row_stride(end_.residual))
+                                   : after(tensors.y, tensors.y_stride);
 }
 
 void Gemm::multiply(const Frame& frame, const Tensors& tensors, const Block& block, Index split,
@@ -229,32 +262,64 @@ void Gemm::multiply(const Frame& frame, const Tensors& tensors, const Block& blo
     family.panel[0](ones);
     args.row_sums = static_cast<const std::int32_t*>(ones.y);
   }
-  args.y_stride = product_.on_bytes ? kSumStride : y_stride * w.y_step;
+  // The last vector of a lone panel's row may reach into the next row, which is written after it.
+  const Index sum_stride = layout_.panels() == 1 && !layout_.needs_row_sums() && family.even_rows == 0
+                               ? product_.out_channels
+                               : std::min(round_up(product_.out_channels, kernels_.lanes), kMostSumStride);
+  const bool fetches_activations = resident_ && block.follows;
+  const std::span<const std::byte> activations =
+      fetches_activations ? next_activations(frame, tensors, block, y_row) : std::span<const std::byte>();
+  args.y_stride = product_.on_bytes ? sum_stride : y_stride * w.y_step;
   args.residual_stride = frame.row_stride(end_.residual) * w.y_step;
   // The columns from here on are still sums.
   Index pending = group_column + layout_.first_column(first_panel);
   for (Index panel = first_panel; panel < last_panel; ++panel) {
     const Index column = group_column + layout_.first_column(panel);
     const Index end = group_column + layout_.first_column(panel + 1);
-    const Index next = panel + 1 < last_panel ? panel + 1 : first_panel;
-    args.weights = matrix + layout_.offset(panel);
-    args.prefetch = matrix + layout_.offset(next);
-    args.prefetch_bytes = layout_.offset(next + 1) - layout_.offset(next);
-    args.columns = end - column;
+    if (fetches_activations) {
+      args.prefetch_bytes = std::ssize(activations) / (last_panel - first_panel);
+      args.prefetch = activations.data() + (panel - first_panel) * args.prefetch_bytes;
+    } else {
+      // What lies after the last panel is mostly the first of the next layer.
+      args.prefetch = matrix + layout_.offset(panel + 1 == last_panel && block.leads ? first_panel : panel + 1);
+      args.prefetch_bytes = layout_.offset(panel + 1) - layout_.offset(panel);
+    }
     if (product_.bias != kNoValue) args.bias = frame.read(product_.bias) + column * 4;
     if (end_.residual != kNoValue)
       args.residual = frame.read<float>(end_.residual) + y_row * frame.row_stride(end_.residual) + column;
     args.y =
         product_.on_bytes ? static_cast<void*>(sums + column - pending) : tensors.y + (y_row * y_stride + column) * 4;
-    family.panel[layout_.vectors(panel) - 1](args);
+    layout_.multiply(matrix, panel, args);
     if (!product_.on_bytes || (end - pending < kSumColumns && panel + 1 < last_panel)) continue;
-    store_sums(tensors, {y_row, args.rows, pending, end - pending, w.y_step}, sums);
+    store_sums(tensors, {y_row, args.rows, pending, end - pending, w.y_step}, sums, sum_stride);
     pending = end;
   }
   if (family.leave != nullptr) family.leave();
   const Index first_column = layout_.first_column(first_panel);
   end_.chain.run(frame, {y_row, args.rows, group_column + first_column, layout_.first_column(last_panel) - first_column,
                          w.y_step});
+}
+
+GemmArgs Gemm::start_args(const RowStager& stager) const {
+  GemmArgs args{};
+  args.run_offsets = run_offsets_.data();
+  args.runs = layout_.runs();
+  args.depth = layout_.depth();
+  args.output = end_.output;
+  args.x_zero_point = stager.fill;
+  return args;
+}
+
+void Gemm::run_pixels(const Frame& frame, const Tensors& tensors, Index first, Index count, std::byte* scratch) const {
+  const RowStager stager = RowStager::for_tiles(layout_.family(), tensors.x_form);
+  const Index blocks = ceil_div(count, ceil_div(product_.pixels(), column_blocks_));
+  for (Index block = 0; block < blocks; ++block) {
+    const Index begin = share(count, block, blocks);
+    const Index pixels = share(count, block + 1, blocks) - begin;
+    GemmArgs args = start_args(stager);
+    point_at_input({0, 0, {0, 0, begin}, 1, pixels}, tensors, stager, scratch, args);
+    multiply(frame, tensors, {0, 0, {0, 0, first + begin}, 1, pixels, false, true}, 0, packed_, scratch, args);
+  }
 }
 
 void Gemm::run(const Frame& frame, const Tensors& tensors) const {
@@ -264,14 +329,11 @@ void Gemm::run(const Frame& frame, const Tensors& tensors) const {
   if (packed_ == nullptr) layout_.pack(product_, frame.read(weights_), frame.shared_scratch(), team);
   const std::byte* packed = packed_ != nullptr ? packed_ : frame.shared_scratch();
   team.run(splits_ * blocks_, [&](Index task, int thread) {
-    const Block block = block_of(task % blocks_);
+    Block block = block_of(task % blocks_);
+    block.leads = task % blocks_ + 1 < blocks_ && product_.matrices == 1;
+    block.follows = task % blocks_ > 0 && block.leads;
     std::byte* scratch = frame.thread_scratch(thread);
-    GemmArgs args{};
-    args.run_offsets = run_offsets_.data();
-    args.runs = layout_.runs();
-    args.depth = layout_.depth();
-    args.output = end_.output;
-    args.x_zero_point = stager.fill;
+    GemmArgs args = start_args(stager);
     point_at_input(block, tensors, stager, scratch, args);
     const Index matrix = product_.pairs.empty() ? block.group : product_.pairs[block.image].matrix;
     multiply(frame, tensors, block, task / blocks_, packed + matrix * layout_.matrix_bytes(), scratch, args);

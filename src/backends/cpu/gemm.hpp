@@ -8,7 +8,7 @@ namespace ulna::cpu {
 /// needs padding or another type, the task first stages the part that it reads.
 class Gemm {
  public:
-  Gemm(const Context& context, Product product, ProductEnd end);
+  Gemm(const Context& context, Product product, ProductEnd end, int threads);
 
   /// Adds the accesses of the weights and the bias, and raises the scratch sizes.
   void describe(Step& step) const;
@@ -21,6 +21,9 @@ class Gemm {
     Index y_stride;
   };
   void run(const Frame& frame, const Tensors& tensors) const;
+  /// Computes some pixels of a product that is one pointwise row, with constant weights, on this thread.
+  /// `tensors.x` is at the first of them.
+  void run_pixels(const Frame& frame, const Tensors& tensors, Index first, Index count, std::byte* scratch) const;
 
  private:
   /// Whole rows of one plane of the output, or a part of one row.
@@ -30,14 +33,20 @@ class Gemm {
     std::array<Index, 3> first;
     Index rows;
     Index columns;
+    /// Whether the thread is likely to pass over the same weights just before, and just after.
+    bool follows = false;
+    bool leads = false;
   };
+  GemmArgs start_args(const RowStager& stager) const;
   void choose_blocks(int threads);
   void lay_out_scratch();
   Block block_of(Index index) const;
   void point_at_input(const Block& block, const Tensors& tensors, const RowStager& stager, std::byte* scratch,
                       GemmArgs& args) const;
   void unfold(const Block& block, Index down, Index across, std::byte* scratch, GemmArgs& args) const;
-  void store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums) const;
+  void store_sums(const Tensors& tensors, const Region& region, const std::int32_t* sums, Index stride) const;
+  std::span<const std::byte> next_activations(const Frame& frame, const Tensors& tensors, const Block& block,
+                                              Index y_row) const;
   void multiply(const Frame& frame, const Tensors& tensors, const Block& block, Index split, const std::byte* matrix,
                 std::byte* scratch, GemmArgs& args) const;
 
@@ -68,6 +77,8 @@ class Gemm {
   /// How many ranges the panels are cut into.
   Index splits_ = 1;
   bool is_serial_ = false;
+  /// Whether the weights stay in the L2 cache from block to block.
+  bool resident_ = false;
 
   /// Offsets in a thread's scratch, which starts with the row offsets.
   Index staged_at_ = 0;

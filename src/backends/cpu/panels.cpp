@@ -155,21 +155,25 @@ void PanelLayout::pack_ones(std::byte* to) const {
   }
 }
 
-void PanelLayout::pack(const Product& product, const void* weights, std::byte* packed, const Team& team) const {
+void PanelLayout::pack_panel(const Product& product, const void* weights, Index matrix, Index panel,
+                             std::byte* to) const {
   static constexpr std::array kPackers = {&PanelLayout::pack_floats,
                                           &PanelLayout::pack_narrow<Factors::Float16>,
                                           &PanelLayout::pack_narrow<Factors::BFloat16>,
                                           &PanelLayout::pack_narrow<Factors::Int16>,
                                           &PanelLayout::pack_narrow<Factors::Bytes>,
                                           &PanelLayout::pack_narrow<Factors::Bytes>};
-  const auto packer = kPackers[static_cast<int>(family_->factors)];
+  (this->*kPackers[static_cast<int>(family_->factors)])(product, weights, matrix, panel, to);
+}
+
+void PanelLayout::pack(const Product& product, const void* weights, std::byte* packed, const Team& team) const {
   const Index grain = kElementsPerTask / std::max<Index>(1, vector_bytes());
   team.run_ranges(product.matrices * panels_, grain, [&](Index first, Index last, int) {
     for (Index i = first; i < last; ++i) {
       const Index matrix = i / panels_;
       const Index panel = i % panels_;
       std::byte* to = packed + matrix * matrix_bytes();
-      (this->*packer)(product, weights, matrix, panel, to + offset(panel));
+      pack_panel(product, weights, matrix, panel, to + offset(panel));
       if (needs_row_sums_ && panel == 0) pack_ones(to + offset(panels_));
     }
   });

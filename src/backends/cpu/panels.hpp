@@ -38,6 +38,7 @@ class PanelLayout {
 
   /// Packs all the matrices. `weights` may have any alignment, and are floats unless x is bytes.
   void pack(const Product& product, const void* weights, std::byte* packed, const Team& team) const;
+  void pack_panel(const Product& product, const void* weights, Index matrix, Index panel, std::byte* to) const;
 
  private:
   Index first_vector(Index panel) const { return panel * narrow_ + std::min(panel, wider_panels_); }

@@ -10,9 +10,10 @@ const float* output_scales(const Context& context, const Node& node) {
   const TensorType& y = context.type(node.outputs[0]);
   const Index channels = context.type(node.inputs[1]).rank() > 1 ? y.shape.back() : 1;
   const auto make = [&] {
-    Buffer scales(channels * 4);
+    const Index count = channels * (channels <= kMostRepeatedScales ? kScaleRepeats : 1);
+    Buffer scales(count * 4);
     const float x_scale = context.type(node.inputs[0]).quant->scale();
-    for (Index c = 0; c < channels; ++c)
+    for (Index c = 0; c < count; ++c)
       scales.as<float>()[c] = x_scale * w.scales[c % w.scales.size()] / y.quant->scale();
     return scales;
   };
@@ -100,7 +101,8 @@ RowStager RowStager::for_tiles(const GemmFamily& family, ByteForm form) {
 void RowStager::stage(const Row& row, std::byte* to, Index to_stride) const {
   const Index pixel_bytes = to_stride * to_width;
   const auto count_below = [&](Index bound) {
-    return std::min(row.count, ceil_div(std::max<Index>(0, bound - row.first), row.step));
+    const Index distance = std::max<Index>(0, bound - row.first);
+    return std::min(row.count, row.step == 1 ? distance : ceil_div(distance, row.step));
   };
   const Index begin = row.pixels != nullptr ? count_below(0) : row.count;
   const Index end = std::max(begin, count_below(row.width));

@@ -64,8 +64,11 @@ struct Product {
   std::vector<Pair> pairs = {};
 
   const GemmFamily& family(const KernelSet& kernels) const {
+    const bool is_shallow = taps() * in_channels < Index{4} * kernels.gemm_int.depth_step;
+    if (on_bytes && is_shallow && kernels.gemm_shallow_int.widest > 0) return kernels.gemm_shallow_int;
     return on_bytes ? kernels.gemm_int : narrows ? kernels.gemm_narrow : kernels.gemm_float;
   }
+  bool is_pointwise() const { return std::ranges::all_of(axes, &ProductAxis::is_pointwise); }
   Index taps() const { return axes[0].kernel * axes[1].kernel * axes[2].kernel; }
   Index x_image_rows() const { return axes[0].input * axes[1].input * axes[2].input; }
   Index pixels() const { return images * axes[0].output * axes[1].output * axes[2].output; }
@@ -74,6 +77,10 @@ struct Product {
 
 /// A product of one pixel, with the operands of a Conv, ConvTranspose, MatMul or one of their integer forms.
 Product start_product(const Context& context, NodeId id);
+
+/// Up to so many channels, a product's scales are there so many times in a row.
+inline constexpr Index kMostRepeatedScales = 48;
+inline constexpr Index kScaleRepeats = 8;
 
 /// What happens to a product's sums: the bias, the residual, the clamp or the scaling to bytes, and the followers.
 struct ProductEnd {

@@ -53,7 +53,7 @@ void lower_products(const Context& context, std::vector<Product> products, const
   std::vector<Gemm> gemms;
   for (Product& product : products) {
     if (on_words) product.bias = kNoValue;
-    gemms.emplace_back(context, std::move(product), end).describe(step);
+    gemms.emplace_back(context, std::move(product), end, context.lowering.threads()).describe(step);
   }
   const Index arranged_at = round_up(step.shared_scratch, kAlignment);
   step.shared_scratch = arranged_at + (form.arrange_x ? x.byte_size() : 0);

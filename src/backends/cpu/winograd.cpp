@@ -1,17 +1,18 @@
 // 3x3 convolution by Winograd's F(2x2) or F(4x4), which need 4 or 2.25 multiplications for each output in place of 9.
+// Bytes use F(2x2) where their tiles multiply int16, which has room for it to be exact.
 // A task transforms a block of tiles, and then for each panel multiplies every position and transforms back.
 #include "backends/cpu/winograd.hpp"
 
-#include "backends/cpu/panels.hpp"
+#include "backends/cpu/winograd_weights.hpp"
+#include "core/os/topology.hpp"
 
 namespace ulna::cpu {
 namespace {
 
 constexpr Index kMostSpan = 6;
-/// A block's transformed input should fit the L2 cache, but its tiles must be enough to pay for reading the weights.
-constexpr Index kBlockBytes = 256 << 10;
+/// A block's transformed input should fit half the L2 cache, but its tiles must pay for reading the weights.
 constexpr Index kFewestTiles = 30;
-constexpr Index kMostTiles = 48;
+constexpr Index kMostTiles = 64;
 
 /// In the time of one multiplication. Reading a weight from memory overlaps with multiplying, in part.
 constexpr Index kCostOfWeight = 8;
@@ -21,71 +22,31 @@ Index tiles_of(const Product& p, Index side) {
   return p.images * ceil_div(p.axes[1].output, side) * ceil_div(p.axes[2].output, side);
 }
 
-/// The product as one with a kernel of `span` x `span`, whose panels hold one position after another.
-Product with_kernel(Product product, Index span) {
-  product.axes[1].kernel = product.axes[2].kernel = span;
-  return product;
-}
-
-using Floats = float __attribute__((vector_size(16)));
-
-/// Three weights, `step` apart, at each of the points in kernels/winograd.cpp.
-void transform_weights(Index side, const Floats* g, Index step, Floats* u, Index u_step) {
-  const Floats ends = g[0] + g[2 * step];
-  const float factor = side == 2 ? 0.5F : -1 / 6.F;
-  u[0] = side == 2 ? g[0] : g[0] / 4;
-  u[u_step] = (ends + g[step]) * factor;
-  u[2 * u_step] = (ends - g[step]) * factor;
-  u[(side + 1) * u_step] = g[2 * step];
-  if (side == 2) return;
-  const Floats even = g[0] + 4 * g[2 * step];
-  u[3 * u_step] = (even + 2 * g[step]) / 24;
-  u[4 * u_step] = (even - 2 * g[step]) / 24;
-}
-
-void pack_weights(const Context& context, const Product& product, Index side, const PanelLayout& layout,
-                  std::byte* to) {
-  const PanelLayout plain(product, context.kernels);
-  const Buffer taps(plain.matrix_bytes());
-  plain.pack(product, context.operands(product.node).data(1), taps.data(), context.lowering.team());
-  const Index span = side + 2;
-  context.lowering.team().run(layout.panels(), [&](Index panel, int) {
-    const Index count = (plain.offset(panel + 1) - plain.offset(panel)) / 9 / Index{sizeof(Floats)};
-    const auto* g = reinterpret_cast<const Floats*>(taps.data() + plain.offset(panel));
-    auto* u = reinterpret_cast<Floats*>(to + layout.offset(panel));
-    for (Index i = 0; i < count; ++i) {
-      std::array<Floats, 3 * kMostSpan> half{};
-      for (Index column = 0; column < 3; ++column)
-        transform_weights(side, g + column * count + i, 3 * count, &half[column], 3);
-      for (Index row = 0; row < span; ++row)
-        transform_weights(side, &half[3 * row], 1, u + row * span * count + i, count);
-    }
-  });
+/// Four times any sum must fit an int32.
+bool is_exact_in_int16(const Context& context, const Product& p) {
+  constexpr Index kMostChannels = INT32_MAX / (4 * 9 * 255 * 255);
+  const GemmFamily& family = p.family(context.kernels);
+  return family.factors == Factors::Int16 && is_bytes(context.type(context.node(p.node).inputs[0])) &&
+         p.in_channels >= Index{2} * context.kernels.lanes && p.in_channels <= kMostChannels;
 }
 
 class Winograd {
  public:
   Winograd(const Context& context, const Product& product, int side, ProductEnd end)
       : kernels_(context.kernels),
-        transforms_(side == 2 ? kernels_.winograd_2 : kernels_.winograd_4),
+        transforms_(product.on_bytes ? kernels_.winograd_int
+                    : side == 2      ? kernels_.winograd_2
+                                     : kernels_.winograd_4),
         product_(product),
         end_(std::move(end)),
         side_(side),
         positions_((side_ + 2) * (side_ + 2)),
-        layout_(with_kernel(product_, side_ + 2), kernels_),
+        weights_(context, product_, side_),
+        x_form_(byte_form(context.type(end_.x))),
         tiles_(tiles_of(product_, side_)),
-        in_stride_(round_up(product_.in_channels, kernels_.lanes)),
-        out_stride_(Index{layout_.vectors(0)} * kernels_.lanes) {
-    const WeightStore::Key key{context.operands(product_.node).data(1),
-                               "winograd",
-                               {side_, product_.in_channels, product_.out_channels, product_.in_step}};
-    packed_ =
-        context.lowering.weights().packed(key, layout_.matrix_bytes(), context.lowering.team(),
-                                          [&](std::byte* to) { pack_weights(context, product_, side_, layout_, to); });
-    const Index threads = context.lowering.threads();
-    blocks_ = ceil_div(tiles_, std::clamp(kBlockBytes / (positions_ * in_stride_ * 4), kFewestTiles, kMostTiles));
-    if (blocks_ >= threads) blocks_ = std::min(round_up(blocks_, threads), tiles_);
-    splits_ = std::min(ceil_div(threads, blocks_), layout_.panels());
+        in_stride_(round_up(weights_.layout.depth(), kernels_.lanes)),
+        out_stride_(Index{weights_.layout.vectors(0)} * kernels_.lanes) {
+    choose_tasks(context.lowering.threads());
     const Index most_tiles = ceil_div(tiles_, blocks_);
     // An extra cache line keeps the positions of one tile in different sets of the cache.
     in_position_stride_ = most_tiles * in_stride_ + kAlignment / 4;
@@ -93,8 +54,10 @@ class Winograd {
     for (Index tile = 0; tile < most_tiles; ++tile) row_offsets_.push_back(tile * in_stride_ * 4);
   }
 
-  /// The transformed input, one panel's products, and a pixel of padding.
-  Index scratch_bytes() const { return (positions_ * (in_position_stride_ + out_position_stride_) + in_stride_) * 4; }
+  /// The transformed input, one panel's products, a pixel of padding, and a tile of integer sums.
+  Index scratch_bytes() const {
+    return (positions_ * (in_position_stride_ + out_position_stride_) + in_stride_ + 4 * out_stride_) * 4;
+  }
 
   void operator()(const Frame& frame) const {
     frame.team().run(splits_ * blocks_, [&](Index task, int thread) {
@@ -113,6 +76,25 @@ class Winograd {
     Index pixel;
   };
 
+  /// More blocks read the weights more often, and more splits transform the input more often.
+  void choose_tasks(Index threads) {
+    const Index fitting = os::cache_sizes().l2 / 2 / (positions_ * in_stride_ * 4);
+    const Index fewest_blocks = ceil_div(tiles_, std::clamp(fitting, kFewestTiles, kMostTiles));
+    const Index panels = weights_.layout.panels();
+    Index best = INT64_MAX;
+    for (Index splits = 1; splits <= std::min(threads, panels); ++splits) {
+      const Index blocks = std::min(round_up(fewest_blocks, threads / splits), tiles_);
+      const Index tiles = ceil_div(tiles_, blocks);
+      const Index cost =
+          ceil_div(blocks * splits, threads) *
+          (ceil_div(panels, splits) * out_stride_ * (tiles + kCostOfWeight) + tiles * kCostOfTransformedValue);
+      if (cost >= best) continue;
+      best = cost;
+      blocks_ = blocks;
+      splits_ = splits;
+    }
+  }
+
   Tile tile_at(Index index) const {
     const auto& [d, h, w] = product_.axes;
     const Index across = ceil_div(w.output, side_);
@@ -128,74 +110,110 @@ class Winograd {
             (image * h.output + row) * w.output + column};
   }
 
-  void transform_input(const Frame& frame, const Tile& tile, const float* zeros, float* positions) const {
+  void transform_input(const Frame& frame, const Tile& tile, const std::byte* padding, float* positions) const {
     const auto& [d, h, w] = product_.axes;
     const Index stride = frame.row_stride(end_.x);
-    const float* image = frame.read<float>(end_.x) + tile.image * h.input * w.input * stride;
-    std::array<const float*, kMostSpan * kMostSpan> pixels{};
-    const float** pixel = pixels.data();
+    const Index pixel_bytes = stride * (product_.on_bytes ? 1 : 4);
+    const std::byte* image = frame.read(end_.x) + tile.image * h.input * w.input * pixel_bytes;
+    std::array<const void*, kMostSpan * kMostSpan> pixels;
+    const void** pixel = pixels.data();
     for (Index y = tile.row - h.before; y < tile.row - h.before + side_ + 2; ++y) {
       for (Index x = tile.column - w.before; x < tile.column - w.before + side_ + 2; ++x) {
-        *pixel++ = y >= 0 && y < h.input && x >= 0 && x < w.input ? image + (y * w.input + x) * stride : zeros;
+        *pixel++ = y >= 0 && y < h.input && x >= 0 && x < w.input ? image + (y * w.input + x) * pixel_bytes : padding;
       }
     }
-    transforms_.input({pixels.data(), product_.in_channels, positions, in_position_stride_});
+    transforms_.input({pixels.data(), product_.in_channels, positions, in_position_stride_, x_form_});
   }
 
   void multiply(Index panel, Index tiles, const float* inputs, float* outputs) const {
-    const Index bytes = (layout_.offset(panel + 1) - layout_.offset(panel)) / positions_;
-    const Index columns = Index{layout_.vectors(panel)} * kernels_.lanes;
+    const PanelLayout& layout = weights_.layout;
+    const Index columns = Index{layout.vectors(panel)} * kernels_.lanes;
+    const Index bytes = layout.depth() * columns * 4;
     for (Index position = 0; position < positions_; ++position) {
-      const Index offset = layout_.offset(panel) + position * bytes;
+      // Tiles of int16 pass over a panel's head without reading it, so any run can stand for a panel.
+      const Index offset = layout.offset(panel) + position * bytes;
       GemmArgs args{reinterpret_cast<const std::byte*>(inputs + position * in_position_stride_),
                     row_offsets_.data(),
                     tiles,
                     row_offsets_.data(),
                     1,
-                    product_.in_channels,
-                    packed_ + offset,
+                    layout.depth(),
+                    weights_.packed + offset,
                     columns,
                     nullptr,
                     outputs + position * out_position_stride_,
                     out_stride_};
-      args.prefetch = packed_ + (offset + bytes) % layout_.matrix_bytes();
+      args.prefetch = weights_.packed + (blocks_ > 1 ? (offset + bytes) % layout.matrix_bytes() : offset + bytes);
       args.prefetch_bytes = bytes;
-      kernels_.gemm_float.panel[layout_.vectors(panel) - 1](args);
+      layout.family().panel[layout.vectors(panel) - 1](args);
+    }
+  }
+
+  void store_bytes(const Frame& frame, const Tile& tile, Index column, WinogradOutputArgs args) const {
+    const ValueId y = end_.chain.output();
+    const Index y_stride = frame.row_stride(y);
+    transforms_.output(args);
+    for (Index row = 0; row < tile.rows; ++row) {
+      kernels_.scale_ints_to_bytes(
+          {.rows = tile.columns,
+           .columns = args.channels,
+           .a = {args.y + 2 * row * out_stride_, out_stride_},
+           .b = {end_.scales + column},
+           .y = frame.write(y) + (tile.pixel + row * product_.axes[2].output) * y_stride + column,
+           .y_stride = y_stride,
+           .output = end_.output});
     }
   }
 
   void run_task(const Frame& frame, Index block, Index split, float* inputs) const {
     float* outputs = inputs + positions_ * in_position_stride_;
-    float* zeros = outputs + positions_ * out_position_stride_;
-    std::fill_n(zeros, in_stride_, 0.F);
+    float* sums = outputs + positions_ * out_position_stride_;
+    auto* padding = reinterpret_cast<std::byte*>(sums + 4 * out_stride_);
+    std::memset(padding, x_form_.zero_point, in_stride_ * 4);
     const Index first = tiles_ * block / blocks_;
     const Index count = tiles_ * (block + 1) / blocks_ - first;
     std::array<Tile, kMostTiles> tiles;
     for (Index i = 0; i < count; ++i)
-      transform_input(frame, tiles[i] = tile_at(first + i), zeros, inputs + i * in_stride_);
+      transform_input(frame, tiles[i] = tile_at(first + i), padding, inputs + i * in_stride_);
 
     const ValueId y = end_.chain.output();
     const Index width = product_.axes[2].output;
-    const Index first_panel = layout_.panels() * split / splits_;
-    const Index last_panel = layout_.panels() * (split + 1) / splits_;
+    const Index first_panel = weights_.layout.panels() * split / splits_;
+    const Index last_panel = weights_.layout.panels() * (split + 1) / splits_;
     for (Index panel = first_panel; panel < last_panel; ++panel) {
       multiply(panel, count, inputs, outputs);
-      const Index column = layout_.first_column(panel);
+      const Index column = weights_.layout.first_column(panel);
       const auto at = [&](ValueId id, Index pixel) {
         return id == kNoValue ? nullptr : frame.read<float>(id) + pixel * frame.row_stride(id) + column;
       };
       for (Index i = 0; i < count; ++i) {
-        transforms_.output({outputs + i * out_stride_, out_position_stride_, layout_.first_column(panel + 1) - column,
-                            at(product_.bias, 0), tiles[i].rows, tiles[i].columns, width,
-                            frame.write<float>(y) + tiles[i].pixel * frame.row_stride(y) + column, frame.row_stride(y),
-                            at(end_.residual, tiles[i].pixel), frame.row_stride(end_.residual), end_.output});
+        WinogradOutputArgs args{outputs + i * out_stride_,
+                                out_position_stride_,
+                                weights_.layout.first_column(panel + 1) - column,
+                                at(product_.bias, 0),
+                                tiles[i].rows,
+                                tiles[i].columns,
+                                2,
+                                sums,
+                                out_stride_,
+                                at(end_.residual, tiles[i].pixel),
+                                frame.row_stride(end_.residual),
+                                end_.output};
+        if (product_.on_bytes) {
+          store_bytes(frame, tiles[i], column, args);
+          continue;
+        }
+        args.width = width;
+        args.y_stride = frame.row_stride(y);
+        args.y = frame.write<float>(y) + tiles[i].pixel * args.y_stride + column;
+        transforms_.output(args);
       }
     }
-    const Index column = layout_.first_column(first_panel);
+    const Index column = weights_.layout.first_column(first_panel);
     for (const Tile& tile : std::span(tiles).first(count)) {
       for (Index row = 0; row < tile.rows; ++row) {
-        end_.chain.run(frame,
-                       {tile.pixel + row * width, tile.columns, column, layout_.first_column(last_panel) - column});
+        end_.chain.run(
+            frame, {tile.pixel + row * width, tile.columns, column, weights_.layout.first_column(last_panel) - column});
       }
     }
   }
@@ -206,12 +224,12 @@ class Winograd {
   ProductEnd end_;
   Index side_;
   Index positions_;
-  PanelLayout layout_;
-  const std::byte* packed_ = nullptr;
+  WinogradWeights weights_;
+  ByteForm x_form_;
   Index tiles_;
   Index blocks_ = 1;
   Index splits_ = 1;
-  /// In floats, from tile to tile and from position to position.
+  /// In words, from tile to tile and from position to position.
   Index in_stride_;
   Index out_stride_;
   Index in_position_stride_ = 0;
@@ -224,7 +242,8 @@ class Winograd {
 int winograd_side(const Context& context, const Product& p) {
   const auto is_plain_3 = [](const ProductAxis& a) { return a.kernel == 3 && a.stride == 1 && a.dilation == 1; };
   const Node& node = context.node(p.node);
-  if (!context.settings.winograd || p.narrows || !p.weights.is_float32() || p.groups != 1 ||
+  if (!context.settings.winograd ||
+      !(p.on_bytes ? is_exact_in_int16(context, p) : p.weights.is_float32() && !p.narrows) || p.groups != 1 ||
       context.type(node.inputs[0]).rank() != 4 || !is_plain_3(p.axes[1]) || !is_plain_3(p.axes[2]) ||
       context.graph().constant(node.inputs[1]) == nullptr || p.multiplications() < 8 * kMultiplicationsPerTask) {
     return 0;
@@ -235,6 +254,7 @@ int winograd_side(const Context& context, const Product& p) {
   Index best = 9 * p.in_channels * out * (p.pixels() + kCostOfWeight);
   int best_side = 0;
   for (const int side : {2, 4}) {
+    if (p.on_bytes && side > 2) break;
     const Index tiles = tiles_of(p, side);
     const Index cost = Index{side + 2} * (side + 2) *
                        (p.in_channels * out * (tiles + kCostOfWeight) + tiles * (in + out) * kCostOfTransformedValue);

@@ -47,10 +47,8 @@ struct IntProduct {
   static ULNA_INLINE void finish(const GemmArgs& args, Index first_row, I32 (&sums)[kRows][kVectors]) {
     const Index stride = args.y_stride;
     std::int32_t* y = static_cast<std::int32_t*>(args.y) + first_row * stride;
-    for_each_in_tile<kRows, kVectors>(Index{kVectors} * kLanes,
-                                      [&](int row, Index v, auto) __attribute__((always_inline)) {
-                                        store(y + row * stride + v * kLanes, sums[row][v]);
-                                      });
+    for_each_in_tile(sums, y, stride, Index{kVectors} * kLanes,
+                     [](I32 sum, std::int32_t* at, auto) __attribute__((always_inline)) { store(at, sum); });
     if (kHasZeroPoints && args.row_sums != nullptr) subtract_row_sums(args, first_row, kRows, kVectors);
   }
 

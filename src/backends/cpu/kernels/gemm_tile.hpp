@@ -22,9 +22,12 @@ ULNA_INLINE void accumulate(const GemmArgs& args, TileCursor& cursor, typename P
   for (Index run = 0; run < args.runs; ++run) {
     // Rows point at their run's end, so that one register counts up to 0 for all of them.
     const std::byte* x[kRows];
-    const std::byte* const end = args.x + args.run_offsets[run] + bytes;
+    const std::byte* end = args.x + bytes;
+    advance(end, args.run_offsets[run]);
+    const Index* offsets = args.row_offsets;
+    asm volatile("" : "+r"(offsets));  // Or they would be copied to the stack for all runs.
     ULNA_UNROLL
-    for (int row = 0; row < kRows; ++row) x[row] = end + args.row_offsets[cursor.row + row];
+    for (int row = 0; row < kRows; ++row) x[row] = end + offsets[cursor.row + row];
     Index k = -bytes;
     do {
       V weights[kVectors];
@@ -66,21 +69,23 @@ __attribute__((noinline)) void gemm_tiles(const GemmArgs& args, const typename P
   shared_cursor = cursor;
 }
 
-/// Calls `visit(row, v, lanes)` for each vector of a tile.
-template <int kRows, int kVectors, class Visit>
-ULNA_INLINE void for_each_in_tile(Index columns, const Visit& visit) {
+/// Calls `visit(sum, at, lanes)` for each vector of a tile, with its place in a matrix that starts at `first`.
+template <int kRows, int kVectors, class V, class T, class Visit>
+ULNA_INLINE void for_each_in_tile(V (&sums)[kRows][kVectors], T* first, Index stride, Index columns,
+                                  const Visit& visit) {
   const auto visit_all = [&](auto last) __attribute__((always_inline)) {
     ULNA_UNROLL
     for (int row = 0; row < kRows; ++row) {
+      if (row > 0) advance(first, stride);
       ULNA_UNROLL
-      for (int v = 0; v < kVectors - 1; ++v) visit(row, v, Whole{});
-      visit(row, kVectors - 1, last);
+      for (Index v = 0; v < kVectors - 1; ++v) visit(sums[row][v], first + v * kLanes, Whole{});
+      visit(sums[row][kVectors - 1], first + Index{kVectors - 1} * kLanes, last);
     }
   };
-  if (columns == Index{kVectors} * kLanes) {
+  if (__builtin_expect(columns == Index{kVectors} * kLanes, 1)) {
     visit_all(Whole{});
   } else {
-    visit_all(Part{static_cast<int>(columns % kLanes)});
+    visit_all(Part{static_cast<int>(columns) - (kVectors - 1) * kLanes});
   }
 }
 
@@ -94,19 +99,15 @@ struct FloatSums {
   template <int kRows, int kVectors>
   static ULNA_INLINE void finish(const GemmArgs& args, Index first_row, F32 (&sums)[kRows][kVectors]) {
     if (args.residual != nullptr) {
-      const Index stride = args.residual_stride;
-      const float* residual = args.residual + first_row * stride;
-      for_each_in_tile<kRows, kVectors>(args.columns, [&](int row, Index v, auto lanes) __attribute__((always_inline)) {
-        sums[row][v] += lanes.load(residual + row * stride + v * kLanes);
-      });
+      for_each_in_tile(sums, args.residual + first_row * args.residual_stride, args.residual_stride, args.columns,
+                       [](F32& sum, const float* at, auto lanes)
+                           __attribute__((always_inline)) { sum += lanes.load(at); });
     }
-    const Index stride = args.y_stride;
-    float* y = static_cast<float*>(args.y) + first_row * stride;
     const F32 lo = splat(args.output.lo);
     const F32 hi = splat(args.output.hi);
-    for_each_in_tile<kRows, kVectors>(args.columns, [&](int row, Index v, auto lanes) __attribute__((always_inline)) {
-      lanes.store(y + row * stride + v * kLanes, clamp(sums[row][v], lo, hi));
-    });
+    for_each_in_tile(sums, static_cast<float*>(args.y) + first_row * args.y_stride, args.y_stride, args.columns,
+                     [&](F32 sum, float* at, auto lanes)
+                         __attribute__((always_inline)) { lanes.store(at, clamp(sum, lo, hi)); });
   }
 };
 

@@ -61,11 +61,15 @@ struct GemmArgs {
 };
 
 /// One row of a depthwise convolution: y[pixel, c] = clamp(bias[c] + the sum over taps of input times weight).
-/// Inputs, weights and bias can be read in whole vectors.
+/// Weights and bias can be read in whole vectors, as can the inputs of the general kernel.
 struct DepthwiseArgs {
-  /// For each tap, its input at the first pixel.
-  const float* const* taps;
-  Index tap_count;
+  /// For each row of the window, its input at the first tap of the first pixel.
+  const float* const* rows;
+  Index row_count;
+  /// Taps in a row.
+  Index width;
+  /// In floats: from tap to tap in a row, and from pixel to pixel.
+  Index tap_step;
   Index pixel_step;
   Index pixels;
   Index channels;
@@ -75,18 +79,31 @@ struct DepthwiseArgs {
   float* y;
   Index y_stride;
   OutputForm output;
+  /// For the sliding kernels: so many inputs at each end of a row are padding, and not read. At most half the width.
+  Index before = 0;
+  Index after = 0;
 };
+using DepthwiseKernel = void (*)(const DepthwiseArgs&);
+
+/// A sliding kernel needs so many pixels, a vector of channels, and no dilation along the row.
+inline constexpr Index kFewestSlidingPixels = 4;
+inline constexpr int kMostSlidingWidth = 7;
+inline constexpr int kMostSlidingStride = 2;
 
 /// One tile of Winograd's F(m x m, 3 x 3) on its way into, or out of, the (m + 2)^2 positions where it is multiplied.
 /// Positions can be read and written in whole vectors.
 struct WinogradInputArgs {
   /// The tile's pixels, row by row.
-  const float* const* pixels;
+  const void* const* pixels;
   Index channels;
-  float* positions;
+  /// In words.
+  void* positions;
   Index position_stride;
+  /// For bytes.
+  ByteForm form = {};
 };
 
+/// For integers the positions, the bias and y hold int32, and there is no residual.
 struct WinogradOutputArgs {
   const float* positions;
   Index position_stride;
@@ -343,11 +360,17 @@ struct KernelSet {
 
   GemmFamily gemm_float;
   GemmFamily gemm_int;
+  /// For products too shallow to fill one `depth_step` of `gemm_int`. Has no panels where that step is short.
+  GemmFamily gemm_shallow_int;
   /// For floats, in the 16-bit type that the user allowed. Has no panels unless there is one.
   GemmFamily gemm_narrow;
   MapKernel copy_bytes = nullptr;
 
-  void (*depthwise)(const DepthwiseArgs&) = nullptr;
+  DepthwiseKernel depthwise = nullptr;
+  /// By width and stride, where there is one. These load each input once for all the windows that share it.
+  DepthwiseKernel sliding_depthwise[kMostSlidingWidth + 1][kMostSlidingStride + 1] = {};
+  /// F(2x2) from bytes to int16, and from int32 to int32.
+  WinogradKernels winograd_int;
   WinogradKernels winograd_2;
   WinogradKernels winograd_4;
 

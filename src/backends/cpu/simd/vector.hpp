@@ -44,6 +44,13 @@ ULNA_INLINE void store(void* to, V v) {
   std::memcpy(to, &v, sizeof v);
 }
 
+/// Moves on, and keeps the compiler from making a table of offsets, for which there are no registers.
+template <class T>
+ULNA_INLINE void advance(T*& pointer, Index step) {
+  pointer += step;
+  asm("" : "+r"(pointer));
+}
+
 ULNA_INLINE F32 splat(float x) { return x - F32{}; }
 ULNA_INLINE I32 splat(std::int32_t x) { return x - I32{}; }
 ULNA_INLINE F32 to_float(I32 x) { return __builtin_convertvector(x, F32); }

@@ -160,6 +160,7 @@ void use_amx(GemmFamily& family) {
 
 /// The set has the AVX-512 families already, whose staging these keep.
 void add_matrix_tiles(KernelSet& set) {
+  set.gemm_shallow_int = set.gemm_int;
   use_amx<true>(set.gemm_int);
   use_amx<false>(set.gemm_narrow);
 }
