@@ -19,6 +19,7 @@ void append_to_key(PlanCache::Key& key, const Box& box, bool with_values) {
 Executor::Executor(std::shared_ptr<const Program::Impl> program)
     : program_(std::move(program)),
       last_plans_(program_->context.planned_stages),
+      thread_choices_(program_->context.planned_stages),
       output_of_slot_(program_->context.slots.size(), -1) {
   for (const Tensor& constant : program_->context.slots) slots_.push_back(constant ? Box::borrow(constant) : Box{});
   const std::vector<SlotId>& outputs = program_->schedule.outputs;
@@ -124,6 +125,7 @@ const Plan& Executor::plan_for(const Stage& stage) {
       const PlanContext context{program_->weights, program_->pool->size(), *team_};
       return make_plan(planned.graph, planned.placements, inputs, planned.keyed, context);
     });
+    thread_choices_[planned.number] = {};
   }
   return last->plan;
 }
@@ -151,7 +153,14 @@ void Executor::run_planned(const Stage& stage) {
     bases_.push_back(prepare_output(stage.outputs[i], plan.outputs[i]));
 
   const Frame::Scratch scratch{scratch_.data(), scratch_.data() + plan.shared_scratch, plan.thread_scratch};
-  const Frame frame(plan.locations, bases_, scratch, *team_);
+  ThreadChoice& choice = thread_choices_[stage.planned->number];
+  const bool has_choice = team_->size() > 1;
+  const auto now = [is_timed = has_choice && choice.is_on_trial()] {
+    return is_timed ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
+  };
+  const Team alone;
+  const Frame frame(plan.locations, bases_, scratch, choice.works_alone() ? alone : *team_);
+  const auto start = now();
   for (const Step& step : plan.steps) {
     try {
       step.kernel->run(frame);
@@ -160,6 +169,7 @@ void Executor::run_planned(const Stage& stage) {
     }
     if (observer_) observer_(stage.planned->graph, step);
   }
+  if (has_choice) choice.record(now() - start);
   for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
     const ValueId source = plan.outputs[i].copy_from;
     if (source != kNoValue)

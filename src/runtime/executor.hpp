@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "runtime/api.hpp"
+#include "runtime/thread_choice.hpp"
 
 namespace ulna {
 
@@ -53,6 +54,8 @@ class Executor {
   Buffer scratch_;
   /// By planned stage: the plan that it used last, which is found without a lock.
   std::vector<std::shared_ptr<const PlanCache::Entry>> last_plans_;
+  /// For each of those plans.
+  std::vector<ThreadChoice> thread_choices_;
   /// By slot: which of the model's outputs it is, or -1.
   std::vector<int> output_of_slot_;
   StepObserver observer_;
