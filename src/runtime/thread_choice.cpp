@@ -11,6 +11,10 @@ ThreadChoice::Duration ThreadChoice::median_from(int first) {
 }
 
 void ThreadChoice::record(Duration time) {
+  if (runs_ == kTrialRuns && cooled_ < kCooling) {
+    cooled_ += time;
+    return;
+  }
   if (is_on_trial()) times_[runs_] = time;
   ++runs_;
   if (runs_ == kTrialRuns && median_from(0) > kLongRun) {
@@ -19,7 +23,7 @@ void ThreadChoice::record(Duration time) {
   } else if (runs_ == 2 * kTrialRuns) {
     alone_won_ = median_from(kTrialRuns) < median_from(0);
   } else if (runs_ == 2 * kTrialRuns + kSettledRuns) {
-    runs_ = 0;
+    *this = {};
   }
 }
 

@@ -15,6 +15,8 @@ class ThreadChoice {
   static constexpr int kSettledRuns = 1000;
   /// A plan that takes longer than this is never tried alone.
   static constexpr Duration kLongRun = std::chrono::milliseconds(1);
+  /// Idle threads spin before they sleep, which slows a core that they share. So much time alone is not counted.
+  static constexpr Duration kCooling = std::chrono::milliseconds(1);
 
   bool works_alone() const { return is_on_trial() ? runs_ >= kTrialRuns : alone_won_; }
   bool is_on_trial() const { return runs_ < 2 * kTrialRuns; }
@@ -27,6 +29,7 @@ class ThreadChoice {
   /// With all threads, and then alone.
   std::array<Duration, 2 * std::size_t{kTrialRuns}> times_{};
   int runs_ = 0;
+  Duration cooled_{};
   bool alone_won_ = false;
 };
 

@@ -11,10 +11,10 @@ TEST(ThreadChoice, SettlesOnTheQuickerWayAndTriesAgain) {
   const struct {
     int shared_us, alone_us, runs, runs_alone;
   } rounds[] = {
-      {100, 150, kRound, ThreadChoice::kTrialRuns},
-      {100, 90, kRound, kRound - ThreadChoice::kTrialRuns},
+      {100, 250, kRound + 4, ThreadChoice::kTrialRuns + 4},
+      {110, 100, kRound + 10, kRound + 10 - ThreadChoice::kTrialRuns},
       {5000, 90, kRound - ThreadChoice::kTrialRuns, 0},
-      {100, 90, kRound, kRound - ThreadChoice::kTrialRuns},
+      {600, 500, kRound + 2, kRound + 2 - ThreadChoice::kTrialRuns},
   };
   ThreadChoice choice;
   for (const auto& round : rounds) {
