@@ -98,6 +98,8 @@ class IntegerDense {
          .a = {.data = frame.read(end_.x) + region.first_row * stride, .stride = stride, .form = form},
          .y = to,
          .y_stride = 2 * words_});
+    // Any value here would cancel, but a memory checker cannot see that.
+    for (Index row = 0; row < region.rows && depth_ % 2 != 0; ++row) to[row * 2 * words_ + depth_] = 0;
   }
 
   /// Kernels store whole panels, so a short last one makes the sums go by way of scratch memory.
