@@ -39,7 +39,11 @@ ValueId integer_bias(Rewriter& r, ValueId bias, const Quantization& x, const Qua
 
 /// Weights whose scales run along another axis than the output channels make `infer` throw, which leaves the node be.
 bool quantize_product_inputs(Rewriter& r, Builder::Inputs& inputs) {
-  inputs[0] = quantized_activation(r.graph(), inputs[0]);
+  // A network's first layer has its change of layout after the Convert, with none before it to cancel against.
+  const auto* transpose = r.graph().producer_as<Transpose>(inputs[0]);
+  inputs[0] =
+      quantized_activation(r.graph(), transpose != nullptr ? r.graph().producer(inputs[0])->inputs[0] : inputs[0]);
+  if (transpose != nullptr && inputs[0] != kNoValue) inputs[0] = r.add(*transpose, {inputs[0]});
   inputs[1] = quantized_source(r.graph(), inputs[1]);
   if (inputs[0] == kNoValue || inputs[1] == kNoValue || !is_8_bit_integer(r.type(inputs[1]).dtype)) return false;
   if (inputs.size() < 3 || inputs[2] == kNoValue) return true;

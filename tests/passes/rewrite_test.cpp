@@ -281,6 +281,14 @@ TEST(Norms, AreFoundWhereSpeltOut) {
   }
 }
 
+TEST(Qdq, FoldsAFirstLayerBehindItsTranspose) {
+  Net net;
+  const ValueId x = dequantize(net, net.input({1, 3, 9, 8}, net.random.bytes(DType::UInt8)));
+  const ValueId w = dequantize(net, net.weights({5, 3, 3, 3}, net.random.bytes(DType::Int8)));
+  const ValueId y = net.add(Conv{}, {net.add(to_channels_last(4), {x}), w});
+  EXPECT_EQ(rewritten(net, {net.add(Convert{}, {y}, net.random.bytes(DType::UInt8, 8))}), "Transpose Conv");
+}
+
 TEST(LessWork, ConvolvesBeforeEnlarging) {
   using enum Resize::Mode;
   Net net;
