@@ -1,5 +1,6 @@
 // The time of each step of a model, and the totals by kernel: the profile to tune by.
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <map>
@@ -60,11 +61,13 @@ void profile(const std::vector<std::string>& arguments) {
     ++next;
     last = Clock::now();
   });
+  std::vector<double> calls;
   const auto start = Clock::now();
   for (int call = 0; call < 5 || last - start < kDuration; ++call) {
     next = 0;
-    last = Clock::now();
+    const auto call_start = last = Clock::now();
     executor.run(inputs, outputs);
+    calls.push_back(std::chrono::duration<double, std::micro>(Clock::now() - call_start).count());
   }
 
   std::map<std::string_view, std::pair<double, int>> totals;
@@ -76,6 +79,8 @@ void profile(const std::vector<std::string>& arguments) {
     }
   }
   for (const auto& [name, total] : totals) fmt::print("total {:10.1f} us  {} x {}\n", total.first, total.second, name);
+  std::ranges::sort(calls);
+  fmt::print("median {:9.1f} us  a call\n", calls[calls.size() / 2]);
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ constexpr Index kMostBlockBytes = 256 << 10;
 constexpr Index kMostSmallBlockPixels = 384;
 /// Integer sums are scaled to bytes so many columns at a time: a cache line of output.
 constexpr Index kSumColumns = 64;
-constexpr Index kMostSumStride = 2 * kSumColumns;
+/// Room for those and one panel more, in an odd number of cache lines, so that rows spread over the cache's sets.
+constexpr Index kMostSumStride = 112;
 
 /// The `part`-th of `parts` nearly equal shares of `count` starts here.
 Index share(Index count, Index part, Index parts) { return count * part / parts; }
@@ -49,7 +50,7 @@ void Gemm::choose_blocks(int threads) {
   const Index small = caches.l1 / 2 / (pixel_bytes + 4 * std::min(product_.out_channels, kSumColumns));
   const Index tile_rows = layout_.family().rows;
   Index pixels = std::max(kFewestPixels, resident_ ? std::min(small, kMostSmallBlockPixels) : large);
-  pixels = std::max(pixels / tile_rows, Index{2}) * tile_rows;
+  pixels = std::max(pixels / tile_rows, Index{4}) * tile_rows;
   // A window's rows are staged for each block, so a block should have a few of its own.
   if (h.kernel > 1) pixels = std::max(pixels, std::min(4 * w.output, large));
 

@@ -251,13 +251,14 @@ int winograd_side(const Context& context, const Product& p) {
   // Not the instruction set's own lanes, so that all of them choose alike.
   const Index in = round_up(p.in_channels, 16);
   const Index out = round_up(p.out_channels, 16);
+  const Index transform_cost = (p.on_bytes ? 2 : 1) * kCostOfTransformedValue;
   Index best = 9 * p.in_channels * out * (p.pixels() + kCostOfWeight);
   int best_side = 0;
   for (const int side : {2, 4}) {
     if (p.on_bytes && side > 2) break;
     const Index tiles = tiles_of(p, side);
     const Index cost = Index{side + 2} * (side + 2) *
-                       (p.in_channels * out * (tiles + kCostOfWeight) + tiles * (in + out) * kCostOfTransformedValue);
+                       (p.in_channels * out * (tiles + kCostOfWeight) + tiles * (in + out) * transform_cost);
     // Larger tiles take more memory and round more, so they must gain a tenth.
     if (cost * 10 > best * 9) continue;
     best = cost;

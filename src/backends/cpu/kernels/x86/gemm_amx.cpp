@@ -28,6 +28,13 @@ ULNA_INLINE void load_tile(const void* from, Index stride) {
   asm volatile("tileloadd (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(kTile) : "memory");
 }
 
+/// Long rows pass by the L1 cache, which then keeps the panel of weights.
+template <int kTile>
+ULNA_INLINE void load_inputs(const void* from, Index stride, Index steps) {
+  if (steps <= 4) return load_tile<kTile>(from, stride);
+  asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(kTile) : "memory");
+}
+
 template <int kTile>
 ULNA_INLINE void store_tile(void* to, Index stride) {
   asm volatile("tilestored %%tmm%c2, (%0,%1,1)" ::"r"(to), "r"(stride), "i"(kTile) : "memory");
@@ -64,12 +71,12 @@ ULNA_INLINE void multiply_square(const Square& s, TileCursor& cursor) {
   for (Index step = 0; step < s.steps; ++step) {
     const std::byte* x = s.x + step * kVectorBytes;
     const std::byte* w = s.weights + step * kSide * s.weight_stride;
-    load_tile<4>(x, s.x_stride);
+    load_inputs<4>(x, s.x_stride, s.steps);
     load_tile<6>(w, s.weight_stride);
     multiply_tiles<kBytes, 0, 4, 6>();
     if (kWide) load_tile<7>(w + kVectorBytes, s.weight_stride);
     if (kWide) multiply_tiles<kBytes, 1, 4, 7>();
-    if (kTall) load_tile<5>(x + kSide * s.x_stride, s.x_stride);
+    if (kTall) load_inputs<5>(x + kSide * s.x_stride, s.x_stride, s.steps);
     if (kTall) multiply_tiles<kBytes, 2, 5, 6>();
     if (kTall && kWide) multiply_tiles<kBytes, 3, 5, 7>();
     for (Index line = 0; line < cursor.prefetch_step; line += kVectorBytes)
@@ -150,6 +157,7 @@ void use_amx(GemmFamily& family) {
   family.panel[1] = amx_panel<kBytes, 2>;
   family.panel[2] = amx_panel<kBytes, 3>;
   family.panel[3] = amx_panel<kBytes, 4>;
+  family.best = 2;
   family.rows = 2 * kSide;
   family.depth_step = family.even_rows = kSide;
   family.enter = configure_tiles;
