@@ -74,6 +74,23 @@ TEST(Winograd, GivesTheBytesOfTheDirectConvolution) {
   EXPECT_GT(chosen, 5);
 }
 
+TEST(StagedRows, OfWholeCacheLinesMatchReference) {
+  for (std::uint64_t seed = 0; seed < 16; ++seed) {
+    Net net(seed);
+    Random& random = net.random;
+    const DType dtype = random.pick({DType::Int8, DType::UInt8});
+    const Index stride = random.between(1, 2);
+    const Index in = random.pick({64, 128});
+    const ValueId x =
+        net.input({1, random.between(2, 5), stride * random.pick({12, 13, 16, 27, 45}), in}, random.bytes(dtype));
+    const Window window{
+        .strides = {stride, stride}, .dilations = {1, random.between(1, 2)}, .padding = Padding::SameUpper};
+    const Shape weights = {random.pick({7, 33, 70}), random.between(1, 3), random.between(1, 3), in};
+    const ValueId y = net.add(Conv{window}, {x, net.weights(weights, random.bytes(dtype))}, random.bytes(dtype, 90));
+    ASSERT_TRUE(matches_reference(net, {y})) << "seed " << seed;
+  }
+}
+
 TEST(Winograd, IsExactAtTheLargestSums) {
   for (const Index channels : {917, 918}) {
     Net net;

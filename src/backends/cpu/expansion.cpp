@@ -76,6 +76,8 @@ GemmArgs Expansion::start(const Frame& frame, Index most_pixels, std::byte* scra
   args.x = reinterpret_cast<std::byte*>(runs + down_.kernel);
   args.row_offsets = offsets;
   args.run_offsets = runs;
+  args.runs = layout_.runs();
+  args.depth = layout_.depth();
   args.output = end_.output;
   args.x_zero_point = stager_.fill;
   return args;

@@ -86,23 +86,26 @@ void Gemm::lay_out_scratch() {
   sample_[0] = d.dilation;
   staged_[0] = d.kernel;
   staged_pixel_ = product_.in_channels * stager_.to_width;
-  if (layout_.unfolds()) {
+  // Where pixels are whole steps deep and rows nearly fill the tiles, these can read the staged input after all.
+  const Index even_rows = layout_.family().even_rows;
+  const Index narrowest = w.output / column_blocks_;
+  unfolds_ = layout_.unfolds() && (product_.taps() <= 1 || even_rows == 0 || staged_pixel_ % kAlignment != 0 ||
+                                   4 * narrowest < 3 * round_up(most[2], even_rows));
+  if (unfolds_) {
     // An odd number of cache lines spreads the rows of a tile over the cache's sets.
-    const Index window = layout_.family().even_rows > 0 ? (ceil_div(layout_.depth() * 4, kAlignment) | 1) * kAlignment
-                                                        : layout_.depth() * 4;
+    const Index window =
+        even_rows > 0 ? (ceil_div(layout_.depth() * 4, kAlignment) | 1) * kAlignment : layout_.depth() * 4;
     (product_.taps() == 1 ? staged_pixel_ : unfolded_pixel_) = window;
   }
-  run_offsets_.clear();
   const Index runs_across = w.dilation == 1 ? std::min<Index>(1, w.kernel) : w.kernel;
   for (Index run = 0; run < d.kernel * h.kernel * runs_across; ++run) {
     const Index row = run / runs_across / h.kernel * staged_[1] + run / runs_across % h.kernel * h.dilation;
     run_offsets_.push_back((row * staged_[2] + run % runs_across * w.dilation) * staged_pixel_);
   }
-  const Index spare_rows = layout_.family().even_rows;
-  const Index pixels = most[1] * most[2] + spare_rows;
+  const Index pixels = most[1] * most[2] + even_rows;
   // The last words of a run may reach past it, into what zero weights ignore.
   const Index staged_bytes = stages_ ? element_count({staged_[0], staged_[1], staged_[2], staged_pixel_}) +
-                                           spare_rows * staged_pixel_ + kAlignment
+                                           even_rows * w.stride * staged_pixel_ + kAlignment
                                      : 0;
   staged_at_ = round_up(pixels * Index{sizeof(Index)}, kAlignment);
   unfolded_at_ = staged_at_ + round_up(staged_bytes, kAlignment);
@@ -168,7 +171,7 @@ void Gemm::point_at_input(const Block& block, const Tensors& tensors, const RowS
   } else {
     args.x = x + ((first[0] * h.input + first[1]) * w.input + first[2]) * pixel_bytes;
   }
-  if (layout_.unfolds()) {
+  if (unfolds_) {
     unfold(block, down, across, scratch, args);
     if (unfolded_pixel_ > 0) across = unfolded_pixel_;
     down = block.columns * across;
@@ -304,8 +307,8 @@ void Gemm::multiply(const Frame& frame, const Tensors& tensors, const Block& blo
 GemmArgs Gemm::start_args(const RowStager& stager) const {
   GemmArgs args{};
   args.run_offsets = run_offsets_.data();
-  args.runs = layout_.runs();
-  args.depth = layout_.depth();
+  args.runs = unfolds_ ? layout_.runs() : std::ssize(run_offsets_);
+  args.depth = layout_.depth() * layout_.runs() / std::max<Index>(1, args.runs);
   args.output = end_.output;
   args.x_zero_point = stager.fill;
   return args;

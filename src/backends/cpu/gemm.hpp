@@ -59,6 +59,8 @@ class Gemm {
   const std::byte* packed_;
 
   bool stages_;
+  /// Whether each window is copied into one run.
+  bool unfolds_ = false;
   RowStager stager_;
   /// By axis: the step at which inputs are staged, and how many are at the most. A kernel of 1 skips those that its
   /// stride does.

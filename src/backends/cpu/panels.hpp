@@ -11,7 +11,7 @@ class PanelLayout {
   PanelLayout(const Product& product, const KernelSet& kernels);
 
   const GemmFamily& family() const { return *family_; }
-  /// Whether the tiles cannot read a window where it lies, so that each must be copied into one run, padded with zeros.
+  /// Whether the tiles cannot read a window where it lies, so that the panels have one run, padded with zeros.
   bool unfolds() const { return unfolds_; }
   /// The stretches of a window that the tiles read, and the elements and words in each.
   Index runs() const { return runs_; }
@@ -27,12 +27,10 @@ class PanelLayout {
   int vectors(Index panel) const { return static_cast<int>(first_vector(panel + 1) - first_vector(panel)); }
   Index matrix_bytes() const { return offset(panels_) + (needs_row_sums_ ? vector_bytes() : 0); }
 
-  /// Sets the weights, the columns and the depth in `args`, and multiplies by one panel.
+  /// Sets the weights and the columns in `args`, and multiplies by one panel.
   void multiply(const std::byte* matrix, Index panel, GemmArgs& args) const {
     args.weights = matrix + offset(panel);
     args.columns = first_column(panel + 1) - first_column(panel);
-    args.runs = runs_;
-    args.depth = depth_;
     family_->panel[vectors(panel) - 1](args);
   }
 

@@ -112,6 +112,8 @@ class ScatteredConv {
     args.row_offsets = offsets.data();
     args.rows = pixels;
     args.run_offsets = &kOneRun;
+    args.runs = 1;
+    args.depth = layout_.depth();
     args.y_stride = sum_stride_;
     for (Index panel = 0; panel < layout_.panels(); ++panel) {
       args.y = sums + layout_.first_column(panel);

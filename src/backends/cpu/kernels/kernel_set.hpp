@@ -185,8 +185,8 @@ struct GemmFamily {
   int depth_step = 1;
   /// So many words of a column of weights lie together, before those of the next column. It divides `depth_step`.
   int words_together = 1;
-  /// If not 0, the tiles take one run, on rows that are evenly spaced and aligned, and may read rows up to the next
-  /// multiple of this. They may store as many rows of integer sums.
+  /// If not 0, a tile takes up to so many rows that are as far apart as the first two, which are aligned. It may read,
+  /// and store integer sums for, that many whatever it needs.
   int even_rows = 0;
   /// If not null, a thread calls these before and after it uses the tiles.
   void (*enter)() = nullptr;

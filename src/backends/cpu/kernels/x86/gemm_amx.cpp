@@ -49,56 +49,75 @@ ULNA_INLINE void multiply_tiles() {
   }
 }
 
-/// Strides are in bytes.
+/// Up to 16 rows that are evenly spaced in the input.
+struct Stretch {
+  Index first;
+  Index rows;
+};
+
+ULNA_INLINE Stretch stretch_from(const GemmArgs& args, Index first) {
+  Index rows = least(kSide, args.rows - first);
+  // Offsets run on evenly to the end of a row of the picture.
+  const Index* offsets = args.row_offsets + first;
+  while (rows > 1 && offsets[rows - 1] - offsets[0] != (rows - 1) * args.row_offsets[1]) --rows;
+  return {first, rows};
+}
+
+/// Two stretches by two vectors. Strides are in bytes.
 struct Square {
-  const std::byte* x;
+  const std::byte* upper;
+  const std::byte* lower;
   Index x_stride;
   const std::byte* weights;
   Index weight_stride;
-  Index steps;
   /// One row, from which every row starts.
   const F32* first_sums;
   std::byte* sums;
   Index sum_stride;
+  /// The lower stretch's sums follow so many rows, and replace the rest.
+  Index upper_rows;
 };
 
 template <bool kBytes, bool kTall, bool kWide>
-ULNA_INLINE void multiply_square(const Square& s, TileCursor& cursor) {
+ULNA_INLINE void multiply_square(const GemmArgs& args, const Square& s, TileCursor& cursor) {
   load_tile<0>(s.first_sums, 0);
   if (kWide) load_tile<1>(s.first_sums + 1, 0);
   if (kTall) load_tile<2>(s.first_sums, 0);
   if (kTall && kWide) load_tile<3>(s.first_sums + 1, 0);
-  for (Index step = 0; step < s.steps; ++step) {
-    const std::byte* x = s.x + step * kVectorBytes;
-    const std::byte* w = s.weights + step * kSide * s.weight_stride;
-    load_inputs<4>(x, s.x_stride, s.steps);
-    load_tile<6>(w, s.weight_stride);
-    multiply_tiles<kBytes, 0, 4, 6>();
-    if (kWide) load_tile<7>(w + kVectorBytes, s.weight_stride);
-    if (kWide) multiply_tiles<kBytes, 1, 4, 7>();
-    if (kTall) load_inputs<5>(x + kSide * s.x_stride, s.x_stride, s.steps);
-    if (kTall) multiply_tiles<kBytes, 2, 5, 6>();
-    if (kTall && kWide) multiply_tiles<kBytes, 3, 5, 7>();
-    for (Index line = 0; line < cursor.prefetch_step; line += kVectorBytes)
-      __builtin_prefetch(cursor.prefetch + line, 0, 2);
-    cursor.prefetch += cursor.prefetch_step;
+  const std::byte* w = s.weights;
+  const Index runs = args.runs;
+  const Index steps = args.depth / kSide;
+  for (Index run = 0; run < runs; ++run) {
+    Index at = args.run_offsets[run];
+    for (Index step = 0; step < steps; ++step, at += kVectorBytes, w += kSide * s.weight_stride) {
+      load_inputs<4>(s.upper + at, s.x_stride, steps);
+      load_tile<6>(w, s.weight_stride);
+      multiply_tiles<kBytes, 0, 4, 6>();
+      if (kWide) load_tile<7>(w + kVectorBytes, s.weight_stride);
+      if (kWide) multiply_tiles<kBytes, 1, 4, 7>();
+      if (kTall) load_inputs<5>(s.lower + at, s.x_stride, steps);
+      if (kTall) multiply_tiles<kBytes, 2, 5, 6>();
+      if (kTall && kWide) multiply_tiles<kBytes, 3, 5, 7>();
+      for (Index line = 0; line < cursor.prefetch_step; line += kVectorBytes)
+        __builtin_prefetch(cursor.prefetch + line, 0, 2);
+      cursor.prefetch += cursor.prefetch_step;
+    }
   }
   store_tile<0>(s.sums, s.sum_stride);
   if (kWide) store_tile<1>(s.sums + kVectorBytes, s.sum_stride);
-  if (kTall) store_tile<2>(s.sums + kSide * s.sum_stride, s.sum_stride);
-  if (kTall && kWide) store_tile<3>(s.sums + kSide * s.sum_stride + kVectorBytes, s.sum_stride);
+  if (kTall) store_tile<2>(s.sums + s.upper_rows * s.sum_stride, s.sum_stride);
+  if (kTall && kWide) store_tile<3>(s.sums + s.upper_rows * s.sum_stride + kVectorBytes, s.sum_stride);
 }
 
-/// Up to 32 rows of a panel.
 template <bool kBytes, int kVectors, bool kTall>
-ULNA_INLINE void multiply_rows(Square square, TileCursor& cursor) {
+ULNA_INLINE void multiply_rows(const GemmArgs& args, Square square, TileCursor& cursor) {
   for (int v = 0; v + 2 <= kVectors; v += 2) {
-    multiply_square<kBytes, kTall, true>(square, cursor);
+    multiply_square<kBytes, kTall, true>(args, square, cursor);
     square.weights += Index{2} * kVectorBytes;
     square.sums += Index{2} * kVectorBytes;
     square.first_sums += 2;
   }
-  if (kVectors % 2 == 1) multiply_square<kBytes, kTall, false>(square, cursor);
+  if (kVectors % 2 == 1) multiply_square<kBytes, kTall, false>(args, square, cursor);
 }
 
 template <bool kBytes, int kVectors>
@@ -111,29 +130,30 @@ void amx_panel(const GemmArgs& args) {
     if (kBytes) sum = F32(U32(sum) - load<U32>(args.weights + 4 * at) * U32(splat(args.x_zero_point)));
   });
   const Index x_stride = args.rows > 1 ? args.row_offsets[1] : 0;
-  const Index steps = args.runs * args.depth / kSide;
-  const Index all_steps = (args.rows + 2 * kSide - 1) / (2 * kSide) * ((kVectors + 1) / 2) * steps;
-  TileCursor cursor{
-      0, args.prefetch,
-      all_steps > 0 ? (args.prefetch_bytes / kVectorBytes + all_steps - 1) / all_steps * kVectorBytes : 0};
+  const Index steps = (args.rows + 2 * kSide - 1) / (2 * kSide) * ((kVectors + 1) / 2) * args.runs * args.depth / kSide;
+  TileCursor cursor{0, args.prefetch,
+                    steps > 0 ? (args.prefetch_bytes / kVectorBytes + steps - 1) / steps * kVectorBytes : 0};
   // Integer sums go straight to y, unless its rows overlap.
   const bool direct = kBytes && args.y_stride >= Index{kVectors} * kLanes;
   F32 sums[2 * kSide][1][kVectors];
-  for (Index first = 0; first < args.rows; first += 2 * kSide) {
+  for (Index first = 0, rows = 0; first < args.rows; first += rows) {
+    const Stretch upper = stretch_from(args, first);
+    const Stretch lower = stretch_from(args, first + upper.rows);
+    rows = upper.rows + lower.rows;
     std::int32_t* const y = static_cast<std::int32_t*>(args.y) + first * args.y_stride;
-    const Square square{args.x + first * x_stride,
+    const Square square{args.x + args.row_offsets[first],
+                        lower.rows > 0 ? args.x + args.row_offsets[lower.first] : nullptr,
                         x_stride,
                         args.weights + (kBytes ? kIntPanelHeadRows * kRowBytes : 0),
                         kRowBytes,
-                        steps,
                         first_sums,
                         direct ? reinterpret_cast<std::byte*>(y) : reinterpret_cast<std::byte*>(sums),
-                        direct ? args.y_stride * 4 : kRowBytes};
-    const Index rows = least(2 * kSide, args.rows - first);
-    if (rows > kSide) {
-      multiply_rows<kBytes, kVectors, true>(square, cursor);
+                        direct ? args.y_stride * 4 : kRowBytes,
+                        upper.rows};
+    if (lower.rows > 0) {
+      multiply_rows<kBytes, kVectors, true>(args, square, cursor);
     } else {
-      multiply_rows<kBytes, kVectors, false>(square, cursor);
+      multiply_rows<kBytes, kVectors, false>(args, square, cursor);
     }
     if (direct && args.row_sums == nullptr) continue;
     for (Index row = 0; row < rows; ++row) {
