@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ulna VERSION 0.2.0 DESCRIPTION "A neural-network inference engine for TFLite and ONNX models" LANGUAGES CXX)
+project(ulna VERSION 0.3.0 DESCRIPTION "A neural-network inference engine for TFLite and ONNX models" LANGUAGES CXX)
 
 option(ULNA_WERROR "Treat warnings as errors" OFF)
 option(ULNA_TESTS "Build the tests and the benchmark's worker" ${PROJECT_IS_TOP_LEVEL})

@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "ulna/error.hpp"
+#include "ulna/opencl_options.hpp"
 #include "ulna/precision.hpp"
 #include "ulna/tensor.hpp"
 
@@ -99,8 +100,8 @@ struct Options {
   bool optimize = true;
   /// Where random operators start, in every new or reset Runner.
   std::uint64_t seed = 0;
-  /// A folder in which packed weights are kept, and mapped from the next time. It is safe to share and to delete, but
-  /// whoever can write to it can change results. Empty means none.
+  /// A folder that keeps packed weights, OpenCL binaries and tuning for the next time. It is safe to share and to
+  /// delete, but whoever can write to it can change results. Empty means none.
   std::filesystem::path cache = {};
   /// The CPUs to run on, as the system numbers them. A calling thread keeps to them during a run, and then gets its own
   /// affinity back.
@@ -109,6 +110,8 @@ struct Options {
   Precision precision = Precision::Float32;
   /// False gives up Winograd's faster 3x3 convolutions, whose weights take up to four times the memory.
   bool winograd = true;
+  /// For the backend "opencl".
+  opencl::Options opencl = {};
 };
 
 /// A node of a compiled graph, and where it runs.
@@ -132,10 +135,14 @@ class ULNA_API Program {
   /// The nodes that backends run. Views, copies, shape arithmetic and control flow are the runtime's, and not listed.
   std::vector<NodeInfo> nodes() const;
   int threads() const;
-  /// Why weights could not be written to Options::cache, or empty. They are packed in the first run that needs them.
+  /// Why Options::cache could not be written to, or empty. That happens in the first run of each shape.
   std::string cache_problem() const;
   /// What the preferred backend made of Options::precision.
   Precision precision() const;
+  /// The name of the OpenCL device that it uses. Empty if none.
+  std::string device() const;
+  /// Why listed backends are left out, such as "opencl: no platform is installed". Empty if none is.
+  std::string missing_backends() const;
 
   const Impl& impl() const { return *impl_; }
 
@@ -148,6 +155,7 @@ ULNA_API Program compile(const Model& model, const Options& options = {});
 /// The memory of a run, and a stateful model's state. One caller at a time; make one for each thread.
 class ULNA_API Runner {
  public:
+  struct Impl;
   explicit Runner(const Program& program);
   Runner(Runner&& other) noexcept;
   Runner& operator=(Runner&& other) noexcept;
@@ -170,8 +178,9 @@ class ULNA_API Runner {
   /// The size of the largest arena that a run has needed so far, kernels' scratch memory aside.
   std::size_t arena_bytes() const;
 
+  Impl& impl() { return *impl_; }
+
  private:
-  struct Impl;
   std::unique_ptr<Impl> impl_;
 };
 
@@ -183,8 +192,11 @@ struct Device {
   std::string description = {};
   /// For "cpu", the instruction set in use, such as "avx2".
   std::string isa = {};
+  /// For "opencl", what selects it as opencl::Options::device, such as "0.1".
+  std::string id = {};
 };
 
+/// "opencl" has an entry for each of its devices, the default first.
 ULNA_API std::vector<Device> devices();
 
 }  // namespace ulna

@@ -53,6 +53,8 @@ class Lowering {
   std::vector<Step> steps_;
 };
 
+class Accelerator;
+
 class Backend {
  public:
   Backend() = default;
@@ -62,6 +64,12 @@ class Backend {
 
   virtual std::string_view name() const = 0;
   virtual Precision precision() const { return Precision::Float32; }
+  /// Null if its steps run on the host.
+  virtual const Accelerator* accelerator() const { return nullptr; }
+  /// The name of what it runs on, if that is not the host.
+  virtual std::string device_name() const { return {}; }
+  /// Why it could not write to Options::cache, or empty.
+  virtual std::string cache_problem() const { return {}; }
 
   /// Empty if it can run the node at any shape, else why not.
   virtual std::string decline(const Graph& graph, const Node& node) const = 0;

@@ -80,6 +80,18 @@ std::unique_ptr<const StepKernel> make_kernel(F function) {
   return std::make_unique<const Adapter>(std::move(function));
 }
 
+class DeviceFrame;
+
+/// What a step of a device's stage has in place of a StepKernel. It puts its work in the frame's queue.
+class DeviceKernel {
+ public:
+  DeviceKernel() = default;
+  DeviceKernel(const DeviceKernel&) = delete;
+  DeviceKernel& operator=(const DeviceKernel&) = delete;
+  virtual ~DeviceKernel() = default;
+  virtual void enqueue(const DeviceFrame& frame) const = 0;
+};
+
 /// How a step touches a value. By default the value is dense and aligned to its element.
 struct Access {
   /// kNoValue is passed over.
@@ -102,6 +114,7 @@ struct Step {
   Index shared_scratch = 0;
   Index thread_scratch = 0;
   std::unique_ptr<const StepKernel> kernel = {};
+  std::unique_ptr<const DeviceKernel> device_kernel = {};
 };
 
 }  // namespace ulna

@@ -1,5 +1,6 @@
 #include "runtime/weight_sources.hpp"
 
+#include "backends/cpu/isa.hpp"
 #include "backends/weight_cache.hpp"
 #include "core/os/build.hpp"
 #include "core/os/processor.hpp"
@@ -51,8 +52,8 @@ void add_wiring(Hasher& hasher, const Graph& graph) {
 
 void add_options(Hasher& hasher, const Options& options) {
   // A new option stops this from compiling. Add it below, unless it can never change a graph or a layout.
-  const auto& [backends, fallback, threads, shapes, entry, outputs, optimize, seed, cache, cpus, precision, winograd] =
-      options;
+  const auto& [backends, fallback, threads, shapes, entry, outputs, optimize, seed, cache, cpus, precision, winograd,
+               opencl] = options;
   add_list(hasher, backends);
   add_list(hasher, outputs);
   add_list(hasher, cpus);
@@ -68,7 +69,7 @@ void add_options(Hasher& hasher, const Options& options) {
 /// Tiles and blocks follow the processor's make and caches, and may follow the number of threads.
 void add_machine(Hasher& hasher, const Program::Impl& program) {
   hasher.add(os::cpu_name());
-  for (const Device& device : devices()) hasher.add(device.isa);
+  hasher.add(cpu::name_of(cpu::chosen_isa()));
   const os::CacheSizes caches = os::cache_sizes();
   for (const Index number : {caches.l1, caches.l2, caches.l3, Index{program.pool->size()}}) hasher.add(number);
 }
