@@ -17,6 +17,14 @@ foreach(schema ${schemas})
   list(APPEND sources ${generated}/${stem}_generated.h)
 endforeach()
 
+file(GLOB opencl_kernels CONFIGURE_DEPENDS backends/opencl/kernels/*.cl)
+add_custom_command(
+  OUTPUT ${generated}/opencl_sources.cpp
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/backends/opencl/kernels -DOUTPUT=${generated}/opencl_sources.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
+  DEPENDS ${opencl_kernels} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
+list(APPEND sources ${generated}/opencl_sources.cpp)
+
 # The CPU kernels are compiled once for each instruction set, and chosen at run time.
 function(ulna_kernels isa)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" HEADER "SOURCES;FLAGS")

@@ -1,0 +1,26 @@
+#include "backends/opencl/constants.hpp"
+
+namespace ulna::opencl {
+
+std::shared_ptr<const DeviceMemory> Constants::get(const WeightStore::Key& key,
+                                                   FunctionRef<std::shared_ptr<const DeviceMemory>()> make) {
+  const std::scoped_lock lock(mutex_);
+  auto& memory = uploaded_[{key.source, key.companion, key.format, key.parameters.to_vector()}];
+  if (!memory) memory = make();
+  return memory;
+}
+
+std::shared_ptr<const DeviceMemory> Constants::packed(const WeightStore::Key& key, Index size,
+                                                      FunctionRef<void(std::byte*)> fill) {
+  return get(key, [&] {
+    const Buffer buffer = Buffer::zeros(size);
+    fill(buffer.data());
+    return driver_.upload({buffer.data(), static_cast<std::size_t>(size)});
+  });
+}
+
+std::shared_ptr<const DeviceMemory> Constants::as_is(std::span<const std::byte> bytes) {
+  return get({bytes.data(), "as is", {std::ssize(bytes)}}, [&] { return driver_.upload(bytes); });
+}
+
+}  // namespace ulna::opencl
