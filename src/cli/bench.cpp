@@ -5,6 +5,7 @@
 #include <limits>
 #include <random>
 
+#include "backends/cpu/isa.hpp"
 #include "cli/commands.hpp"
 #include "cli/compile.hpp"
 #include "cli/inputs.hpp"
@@ -80,9 +81,7 @@ void bench(const Arguments& arguments) {
   report.threads = program.threads();
   report.arena_bytes = runner.arena_bytes();
   report.nodes = program.nodes();
-  for (const Device& device : devices()) {
-    if (device.backend == "cpu") report.isa = device.isa;
-  }
+  report.isa = cpu::name_of(cpu::chosen_isa());
   note_fallbacks(program, notes);
   note_cache_problem(program, notes);
   notes.print();

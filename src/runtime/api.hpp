@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/model.hpp"
+#include "runtime/backends.hpp"
 #include "runtime/schedule.hpp"
 #include "ulna/ulna.hpp"
 
@@ -26,12 +27,15 @@ struct Program::Impl {
   std::uint64_t seed = 0;
   /// The reference backend alone keeps subnormals.
   bool flushes_subnormals = true;
-  std::vector<std::unique_ptr<const Backend>> backends;
+  Backends backends;
   ScheduleContext context;
   Schedule schedule;
   /// These two synchronise their own use.
   mutable WeightStore weights;
   std::unique_ptr<ThreadPool> pool;
 };
+
+/// The same as the public one, on backends that are already made.
+Program compile(const Model& model, const Options& options, FunctionRef<Backends()> make);
 
 }  // namespace ulna

@@ -119,4 +119,26 @@ Index lay_out_arena(std::span<ArenaBlock> blocks) {
   return size;
 }
 
+std::vector<Index> lay_out_split_arena(std::span<ArenaBlock> blocks, Index limit) {
+  std::vector<int> left(blocks.size());
+  std::iota(left.begin(), left.end(), 0);
+  std::vector<Index> sizes;
+  // Each allocation keeps the blocks that end within the limit. There is always one: that at offset 0.
+  while (!left.empty()) {
+    std::vector<ArenaBlock> trial;
+    trial.reserve(left.size());
+    for (const int i : left) trial.push_back(blocks[i]);
+    lay_out_arena(trial);
+    Index size = 0;
+    for (std::size_t i = 0; i < left.size(); ++i) {
+      blocks[left[i]].offset = trial[i].offset;
+      blocks[left[i]].allocation = static_cast<int>(sizes.size());
+      if (const Index end = trial[i].offset + trial[i].bytes; end <= limit) size = std::max(size, end);
+    }
+    std::erase_if(left, [&](int i) { return blocks[i].offset + blocks[i].bytes <= limit; });
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
 }  // namespace ulna

@@ -1,6 +1,7 @@
 #include "runtime/backends.hpp"
 
 #include "backends/cpu/backend.hpp"
+#include "backends/opencl/backend.hpp"
 #include "backends/reference/backend.hpp"
 #include "core/os/processor.hpp"
 #include "core/thread_pool.hpp"
@@ -8,35 +9,64 @@
 namespace ulna {
 namespace {
 
-std::unique_ptr<const Backend> make_backend(const std::string& name, const Options& options) {
-  if (name == "cpu") return cpu::make_backend(cpu::chosen_isa(), options);
-  if (name == "ref") return std::make_unique<const reference::ReferenceBackend>();
-  fail("there is no backend {}. This build has cpu and ref", quote(name));
+constexpr std::string_view kChoices = "This build has cpu, opencl and ref";
+
+void add_backend(const std::string& name, const Options& options, Backends& backends) {
+  if (name == "cpu") {
+    backends.list.push_back(cpu::make_backend(cpu::chosen_isa(), options));
+  } else if (name == "ref") {
+    backends.list.push_back(std::make_unique<const reference::ReferenceBackend>());
+  } else {
+    require(name == "opencl", "there is no backend {}. {}", quote(name), kChoices);
+    try {
+      backends.driver = opencl::open_driver(options.opencl, options.cache);
+      backends.list.push_back(opencl::make_backend(backends.driver, options));
+    } catch (const opencl::Unavailable& error) {
+      require(std::ranges::count(options.backends, name) < std::ssize(options.backends),
+              "the backend opencl is not available: {}", error.what());
+      backends.missing = fmt::format("opencl: {}", error.what());
+      backends.missing_at = backends.list.size();
+    }
+  }
 }
 
 }  // namespace
 
-std::vector<std::unique_ptr<const Backend>> make_backends(const Options& options) {
-  require(!options.backends.empty(), "no backend is listed. This build has cpu and ref");
+const Backend* Backends::on_device() const {
+  const auto found = std::ranges::find_if(list, [](const auto& backend) { return backend->accelerator() != nullptr; });
+  return found != list.end() ? found->get() : nullptr;
+}
+
+Backends make_backends(const Options& options) {
+  require(!options.backends.empty(), "no backend is listed. {}", kChoices);
   std::vector<std::string> names = options.backends;
   // Nothing gets past ref, so a list that has it needs no more.
   if (options.fallback && std::ranges::count(names, "ref") == 0) names.insert(names.end(), {"cpu", "ref"});
-  std::vector<std::unique_ptr<const Backend>> backends;
+  Backends backends;
   for (auto name = names.begin(); name != names.end(); ++name) {
-    if (std::find(names.begin(), name, *name) == name) backends.push_back(make_backend(*name, options));
+    if (std::find(names.begin(), name, *name) == name) add_backend(*name, options, backends);
   }
-  require(options.fallback || backends[0]->precision() == options.precision,
-          "{} cannot multiply in {} on this machine. Use --precision fp32, or allow the fallback", backends[0]->name(),
+  const Backend& first = *backends.list[0];
+  require(options.fallback || first.precision() == options.precision,
+          "{} cannot multiply in {} on this machine. Use --precision fp32, or allow the fallback", first.name(),
           options.precision == Precision::Float16 ? "fp16" : "bf16");
   return backends;
 }
 
 std::vector<Device> devices() {
-  return {{.backend = "cpu",
-           .available = true,
-           .description = fmt::format("{}, {} threads", os::cpu_name(), plan_threads().size),
-           .isa = std::string(cpu::name_of(cpu::chosen_isa()))},
-          {.backend = "ref", .available = true, .description = "plain reference loops, one thread"}};
+  std::vector<Device> list = {
+      {.backend = "cpu",
+       .available = true,
+       .description = fmt::format("{}, {} threads", os::cpu_name(), plan_threads().size),
+       .isa = std::string(cpu::name_of(cpu::chosen_isa()))},
+      {.backend = "ref", .available = true, .description = "plain reference loops, one thread"}};
+  try {
+    for (const opencl::ListedDevice& device : opencl::list_devices())
+      list.push_back({.backend = "opencl", .available = true, .description = device.description, .id = device.id});
+  } catch (const Error& error) {
+    list.push_back({.backend = "opencl", .available = false, .description = error.what()});
+  }
+  return list;
 }
 
 }  // namespace ulna

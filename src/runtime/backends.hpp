@@ -6,7 +6,24 @@
 
 namespace ulna {
 
-/// The backends that `options` allows, in order of preference, with the fallbacks after them.
-std::vector<std::unique_ptr<const Backend>> make_backends(const Options& options);
+namespace opencl {
+class Driver;
+}
+
+struct Backends {
+  /// In order of preference, with the fallbacks after the listed ones. At most one has a device.
+  std::vector<std::unique_ptr<const Backend>> list;
+  /// That of "opencl", if the list has it.
+  std::shared_ptr<const opencl::Driver> driver = {};
+  /// Why a listed backend is not available, and how many of `list` are preferred to it.
+  std::string missing = {};
+  std::size_t missing_at = 0;
+
+  /// The one with a device, or null.
+  const Backend* on_device() const;
+};
+
+/// Those that `options` allows.
+Backends make_backends(const Options& options);
 
 }  // namespace ulna

@@ -17,6 +17,18 @@ Box Box::borrow(const Tensor& tensor) {
   return {.dtype = tensor.dtype(), .shape = tensor.shape(), .data = static_cast<const std::byte*>(tensor.data())};
 }
 
+Box Box::borrow(DType dtype, const Shape& shape, std::shared_ptr<const DeviceMemory> memory) {
+  alignas(kAlignment) static constexpr std::byte kNothing{};
+  if (!memory) return {.dtype = dtype, .shape = shape, .data = &kNothing};
+  return {.dtype = dtype, .shape = shape, .memory = std::move(memory), .borrows_memory = true};
+}
+
+Box Box::of_constant(const Tensor& tensor) {
+  Box box = borrow(tensor);
+  box.is_constant = true;
+  return box;
+}
+
 std::byte* Box::allocate(BlockPool& pool, DType type, const Shape& dims) {
   *this = {.dtype = type, .shape = dims};
   block = pool.take(byte_size());

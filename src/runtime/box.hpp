@@ -12,6 +12,8 @@
 
 namespace ulna {
 
+class DeviceMemory;
+
 /// A Runner's memory outside the arena. Blocks come back when their last holder lets go and are used again, so a
 /// repeated run allocates nothing. For one thread.
 class BlockPool {
@@ -61,24 +63,35 @@ class BlockPool {
 };
 
 /// A tensor, a sequence, or nothing. Its contents never change once it is filled, so copies share them.
+/// A tensor is on the host, on a device, or both. An empty one is on the host.
 struct Box {
   DType dtype = DType::Float32;
   Shape shape = {};
-  /// Not null for a tensor. Aligned to its element.
+  /// Not null for a tensor on the host. Aligned to its element.
   const std::byte* data = nullptr;
   /// Holds `data`, unless that is borrowed from the caller or from a constant.
   BlockPool::Block block = {};
   /// Not null for a sequence.
   std::shared_ptr<const std::vector<Box>> items = {};
+  /// Not null for a tensor on a device, which lies at its start.
+  std::shared_ptr<const DeviceMemory> memory = {};
+  /// Whether `memory` is the caller's, who may change it after the run.
+  bool borrows_memory = false;
+  /// Whether `data` lasts as long as the Program.
+  bool is_constant = false;
 
   static Box borrow(const Tensor& tensor);
+  /// `memory` is null if the tensor is empty.
+  static Box borrow(DType dtype, const Shape& shape, std::shared_ptr<const DeviceMemory> memory);
+  static Box of_constant(const Tensor& tensor);
   /// Makes this a tensor in a new block, and returns the bytes to fill.
   std::byte* allocate(BlockPool& pool, DType type, const Shape& dims);
   /// The same tensor in a block of its own.
   Box copy(BlockPool& pool) const;
 
-  bool is_tensor() const { return data != nullptr; }
-  bool is_nothing() const { return data == nullptr && !items; }
+  bool is_tensor() const { return data != nullptr || memory; }
+  bool is_only_on_device() const { return data == nullptr && memory; }
+  bool is_nothing() const { return !is_tensor() && !items; }
   Index byte_size() const { return element_count(shape) * width_of(dtype); }
   /// The element of a tensor that has exactly one, or an error that names `what`.
   Index only_int(std::string_view what) const;

@@ -5,6 +5,9 @@
 namespace ulna {
 namespace {
 
+/// A loop that never waits for its device would otherwise fill the queue without bound.
+constexpr Index kMostTripsQueued = 256;
+
 void set_scalar(Box& box, BlockPool& pool, DType dtype, Index value) {
   store_int(dtype, box.allocate(pool, dtype, {}), 0, value);
 }
@@ -56,12 +59,13 @@ void Executor::run_host(const Schedule& schedule, const Stage& stage) {
     } else if (const auto* write = node.op.as<WriteState>()) {
       const Box& value = call.input(0);
       require(value.is_tensor(), "a variable can hold only a tensor");
-      variables_.at(write->variable) = value.block ? value : value.copy(pool_);
+      variables_.at(write->variable) = kept(value);
     } else if (node.op.is<NextSeed>()) {
       set_scalar(call.output(), pool_, DType::Int64, static_cast<Index>(next_random(seed_)));
     } else if (const auto* opaque = node.op.as<Opaque>()) {
       fail("{}", opaque->reason);
     } else {
+      fetch(call.inputs);
       run_sequence_op(call);
     }
   } catch (const Error& error) {
@@ -78,6 +82,7 @@ void Executor::read_state(const HostCall& call) {
 }
 
 void Executor::run_if(const HostCall& call, const Stage& stage) {
+  fetch(call.inputs.first(1));
   const Schedule& branch = stage.bodies[call.input(0).only_int("the condition") != 0 ? 0 : 1];
   for (std::size_t i = 0; i < branch.inputs.size(); ++i) slots_[branch.inputs[i]] = call.input(i + 1);
   run_schedule(branch);
@@ -86,6 +91,7 @@ void Executor::run_if(const HostCall& call, const Stage& stage) {
 
 void Executor::run_loop(const HostCall& call, const Schedule& body) {
   const std::size_t carried = call.node.op.as<Loop>()->carried;
+  fetch(call.inputs.first(2));
   const Index most_trips = call.has(0) ? call.input(0).only_int("the number of trips") : highest_of(DType::Int64);
   bool goes_on = !call.has(1) || call.input(1).only_int("the condition") != 0;
   // The node's outputs hold the carried values between trips, since a body may swap them.
@@ -98,6 +104,8 @@ void Executor::run_loop(const HostCall& call, const Schedule& body) {
     set_scalar(slots_[body.inputs[0]], pool_, DType::Int64, trip);
     for (std::size_t i = 0; i < carried; ++i) slots_[body.inputs[2 + i]] = call.output(i);
     run_schedule(body);
+    fetch(std::span(body.outputs).first(call.has(1) ? 1 : 0), std::span(body.outputs).subspan(1 + carried));
+    if (device_ && (trip + 1) % kMostTripsQueued == 0) device_->finish();
     goes_on = !call.has(1) || slots_[body.outputs[0]].only_int("the condition") != 0;
     for (std::size_t i = 0; i < carried; ++i) call.output(i) = slots_[body.outputs[1 + i]];
     for (std::size_t i = carried; i < call.outputs.size(); ++i)

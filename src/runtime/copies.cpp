@@ -27,8 +27,12 @@ enum class Fit : std::uint8_t {
 
 class CopyLowering {
  public:
-  CopyLowering(const ShapedGraph& shaped, Storage& storage, std::vector<Step>& steps)
-      : shaped_(shaped), storage_(storage), steps_(steps), needs_dense_(shaped.graph().value_count()) {}
+  CopyLowering(const ShapedGraph& shaped, const Accelerator* accelerator, Storage& storage, std::vector<Step>& steps)
+      : shaped_(shaped),
+        accelerator_(accelerator),
+        storage_(storage),
+        steps_(steps),
+        needs_dense_(shaped.graph().value_count()) {}
 
   std::vector<ValueId> lower(std::span<const NodeId> nodes) {
     for (const NodeId id : nodes) collect(id);
@@ -106,7 +110,16 @@ class CopyLowering {
     return dot(p.starts, strides_of(shape(p.whole))) * width_of(shaped_.type(p.whole).dtype);
   }
 
+  /// Whether steps could touch the part where it lies in the whole.
+  bool is_aligned_in_whole(const Part& p) const {
+    if (accelerator_ == nullptr) return true;
+    const bool rows_are_aligned = fit_of(p) != Fit::InRows ||
+                                  shape(p.whole).back() * width_of(shaped_.type(p.whole).dtype) % kDeviceAlignment == 0;
+    return rows_are_aligned && byte_offset(p) % kDeviceAlignment == 0;
+  }
+
   bool alias_part_of_whole(const Part& p) {
+    if (!is_aligned_in_whole(p)) return false;
     const Fit fit = fit_of(p);
     if (fit == Fit::Contiguous) {
       storage_.put_inside(p.part, p.whole, byte_offset(p));
@@ -119,7 +132,7 @@ class CopyLowering {
   bool build_part_in_whole(const Part& p) {
     const ValueId root = storage_.movable_root(p.part);
     const Fit fit = fit_of(p);
-    if (root == kNoValue || root == storage_.place(p.whole).root) return false;
+    if (root == kNoValue || root == storage_.place(p.whole).root || !is_aligned_in_whole(p)) return false;
     if (fit == Fit::Contiguous) {
       storage_.put_inside(root, p.whole, byte_offset(p));
     } else if (fit == Fit::InRows && root == p.part && !needs_dense_[root]) {
@@ -128,7 +141,27 @@ class CopyLowering {
     return !storage_.is_root(root);
   }
 
+  Ints strides_in_whole(const Part& p) const {
+    Ints strides = strides_of(shape(p.whole));
+    for (int axis = 0; axis < strides.size(); ++axis) strides[axis] *= p.steps[axis];
+    return strides;
+  }
+
+  void add_device_copy(const Part& p) {
+    const BlockCopy::Side whole{p.whole, dot(p.starts, strides_of(shape(p.whole))), strides_in_whole(p)};
+    const BlockCopy::Side part{p.part, 0, strides_of(shape(p.part))};
+    steps_.push_back(accelerator_->lower_copy(shaped_, {.node = p.node,
+                                                        .shape = shape(p.part),
+                                                        .from = p.joins ? part : whole,
+                                                        .to = p.joins ? whole : part,
+                                                        .in_rows = fit_of(p) == Fit::InRows}));
+  }
+
   void add_copy(const Part& p) {
+    if (accelerator_ != nullptr) {
+      add_device_copy(p);
+      return;
+    }
     const bool strided = fit_of(p) == Fit::InRows;
     const ValueId from = p.joins ? p.part : p.whole;
     const ValueId to = p.joins ? p.whole : p.part;
@@ -150,8 +183,7 @@ class CopyLowering {
       });
       return;
     }
-    Ints whole_strides = strides_of(shape(p.whole));
-    for (int axis = 0; axis < part.size(); ++axis) whole_strides[axis] *= p.steps[axis];
+    const Ints whole_strides = strides_in_whole(p);
     const Ints part_strides = strides_of(part);
     const StridedCopy copy(part, p.joins ? part_strides : whole_strides, p.joins ? whole_strides : part_strides, width);
     step.kernel = make_kernel([=](const Frame& frame) {
@@ -160,6 +192,7 @@ class CopyLowering {
   }
 
   const ShapedGraph& shaped_;
+  const Accelerator* accelerator_;
   Storage& storage_;
   std::vector<Step>& steps_;
   std::vector<Part> parts_;
@@ -180,9 +213,9 @@ bool is_view(const ShapedGraph& shaped, NodeId id) {
   return node.op.traits().view;
 }
 
-std::vector<ValueId> lower_copies(const ShapedGraph& shaped, std::span<const NodeId> nodes, Storage& storage,
-                                  std::vector<Step>& steps) {
-  return CopyLowering(shaped, storage, steps).lower(nodes);
+std::vector<ValueId> lower_copies(const ShapedGraph& shaped, std::span<const NodeId> nodes,
+                                  const Accelerator* accelerator, Storage& storage, std::vector<Step>& steps) {
+  return CopyLowering(shaped, accelerator, storage, steps).lower(nodes);
 }
 
 }  // namespace ulna

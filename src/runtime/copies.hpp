@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/step.hpp"
+#include "backends/accelerator.hpp"
 #include "runtime/storage.hpp"
 
 namespace ulna {
@@ -17,8 +17,8 @@ bool is_view(const ShapedGraph& shaped, NodeId id);
 
 /// Lowers `nodes`, which are views and copies, given the `steps` of all other nodes, to which it adds its own.
 /// Returns, for each of the graph's outputs, the root that lies in the caller's buffer, or kNoValue if the output has
-/// to be copied there after the last step.
-std::vector<ValueId> lower_copies(const ShapedGraph& shaped, std::span<const NodeId> nodes, Storage& storage,
-                                  std::vector<Step>& steps);
+/// to be copied there after the last step. `accelerator` is null on the host.
+std::vector<ValueId> lower_copies(const ShapedGraph& shaped, std::span<const NodeId> nodes,
+                                  const Accelerator* accelerator, Storage& storage, std::vector<Step>& steps);
 
 }  // namespace ulna

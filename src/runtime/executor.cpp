@@ -16,12 +16,17 @@ void append_to_key(PlanCache::Key& key, const Box& box, bool with_values) {
 
 }  // namespace
 
-Executor::Executor(std::shared_ptr<const Program::Impl> program)
+Executor::Executor(std::shared_ptr<const Program::Impl> program, std::unique_ptr<DeviceQueue> queue)
     : program_(std::move(program)),
       last_plans_(program_->context.planned_stages),
       thread_choices_(program_->context.planned_stages),
       output_of_slot_(program_->context.slots.size(), -1) {
-  for (const Tensor& constant : program_->context.slots) slots_.push_back(constant ? Box::borrow(constant) : Box{});
+  if (const Backend* backend = program_->backends.on_device()) {
+    const Accelerator& accelerator = *backend->accelerator();
+    device_.emplace(accelerator, queue ? std::move(queue) : accelerator.make_queue());
+  }
+  for (const Tensor& constant : program_->context.slots)
+    slots_.push_back(constant ? Box::of_constant(constant) : Box{});
   const std::vector<SlotId>& outputs = program_->schedule.outputs;
   for (int i = 0; i < std::ssize(outputs); ++i) output_of_slot_[outputs[i]] = i;
   reset();
@@ -30,7 +35,8 @@ Executor::Executor(std::shared_ptr<const Program::Impl> program)
 void Executor::reset() {
   variables_.clear();
   for (const Variable& variable : program_->variables) {
-    variables_.push_back(variable.initial ? Box::borrow(variable.initial).copy(pool_) : Box{});
+    Box& box = variables_.emplace_back(variable.initial ? Box::of_constant(variable.initial) : Box{});
+    if (!is_aligned(box.data, box.dtype)) box = box.copy(pool_);
   }
   seed_ = program_->seed;
 }
@@ -60,8 +66,23 @@ void Executor::separate_outputs(std::span<Tensor> outputs) {
 }
 
 void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  outputs_ = outputs;
+  device_outputs_ = {};
+  if (device_) {
+    run_and_finish([&] { run_from_host(inputs); });
+    return;
+  }
+  run_from_host(inputs);
+  for (const auto* ends : {&program_->schedule.inputs, &program_->schedule.outputs}) {
+    for (const SlotId slot : *ends) {
+      if (slots_[slot].block) slots_[slot] = {};
+    }
+  }
+}
+
+void Executor::run_from_host(std::span<const Tensor> inputs) {
   const Schedule& schedule = program_->schedule;
-  separate_outputs(outputs);
+  separate_outputs(outputs_);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Box& box = slots_[schedule.inputs[i]] = Box::borrow(inputs[i]);
     const Extent input = extent_of(inputs[i], i);
@@ -69,25 +90,30 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
     const bool is_overlapped = input.start < input.end && next != output_extents_.end() && next->start < input.end;
     if (is_overlapped || !is_aligned(box.data, box.dtype)) box = box.copy(pool_);
   }
+  run_stages();
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Box& box = result(i);
+    Tensor& output = fit_output(i, box.dtype, box.shape);
+    if (box.is_only_on_device()) {
+      device_->queue().download({box.memory.get()}, {static_cast<std::byte*>(output.data()), output.byte_size()});
+    } else if (output.data() != box.data) {
+      std::memcpy(output.data(), box.data, box.byte_size());
+    }
+  }
+}
 
+void Executor::run_stages() {
   const Team team(*program_->pool);
   std::optional<FlushSubnormals> flush;
   if (program_->flushes_subnormals) flush.emplace();
   team_ = &team;
-  outputs_ = outputs;
-  run_schedule(schedule);
+  run_schedule(program_->schedule);
+}
 
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Box& box = slots_[schedule.outputs[i]];
-    if (!box.is_tensor()) fail("output {} is not a tensor", quote(program_->outputs[i].name));
-    Tensor& output = fit_output(i, box.dtype, box.shape);
-    if (output.data() != box.data) std::memcpy(output.data(), box.data, box.byte_size());
-  }
-  for (const auto* ends : {&schedule.inputs, &schedule.outputs}) {
-    for (const SlotId slot : *ends) {
-      if (slots_[slot].block) slots_[slot] = {};
-    }
-  }
+const Box& Executor::result(std::size_t index) const {
+  const Box& box = slots_[program_->schedule.outputs[index]];
+  if (!box.is_tensor()) fail("output {} is not a tensor", quote(program_->outputs[index].name));
+  return box;
 }
 
 Tensor& Executor::fit_output(std::size_t index, DType dtype, const Shape& shape) {
@@ -122,7 +148,7 @@ const Plan& Executor::plan_for(const Stage& stage) {
     last = planned.plans.get(key_, [&] {
       std::vector<const Box*> inputs;
       for (const SlotId slot : stage.inputs) inputs.push_back(&slots_[slot]);
-      const PlanContext context{program_->weights, program_->pool->size(), *team_};
+      const PlanContext context{program_->weights, program_->pool->size(), *team_, planned.accelerator};
       return make_plan(planned.graph, planned.placements, inputs, planned.keyed, context);
     });
     thread_choices_[planned.number] = {};
@@ -131,7 +157,7 @@ const Plan& Executor::plan_for(const Stage& stage) {
 }
 
 std::byte* Executor::prepare_output(SlotId slot, const Plan::Output& output) {
-  if (output_of_slot_[slot] >= 0) {
+  if (output_of_slot_[slot] >= 0 && !outputs_.empty()) {
     Tensor& tensor = fit_output(output_of_slot_[slot], output.dtype, output.shape);
     if (is_aligned(tensor.data(), tensor.dtype())) {
       slots_[slot] = Box::borrow(tensor);
@@ -142,7 +168,12 @@ std::byte* Executor::prepare_output(SlotId slot, const Plan::Output& output) {
 }
 
 void Executor::run_planned(const Stage& stage) {
+  if (device_) fetch(stage.planned->read_on_host);
   const Plan& plan = plan_for(stage);
+  if (stage.planned->accelerator != nullptr) {
+    run_on_device(stage, plan);
+    return;
+  }
   arena_.reserve(plan.arena_bytes);
   scratch_.reserve(checked_add(plan.shared_scratch, checked_mul(plan.thread_scratch, program_->pool->size())));
   bases_.assign(1, arena_.data());

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "runtime/api.hpp"
+#include "runtime/device_session.hpp"
 #include "runtime/thread_choice.hpp"
 
 namespace ulna {
@@ -10,14 +12,20 @@ namespace ulna {
 /// Runs a Program's stages, and holds all that a run changes.
 class Executor {
  public:
-  explicit Executor(std::shared_ptr<const Program::Impl> program);
+  /// Without a `queue`, it makes its own if the Program has a device.
+  explicit Executor(std::shared_ptr<const Program::Impl> program, std::unique_ptr<DeviceQueue> queue = {});
 
   /// The inputs fit the Program.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  /// The same for the caller's tensors on the device. No two outputs overlap, and `is_overlapped` tells which inputs
+  /// share memory with one.
+  void run(std::span<const Box> inputs, const std::vector<bool>& is_overlapped, std::span<Box> outputs);
   void reset();
-  Index arena_bytes() const { return arena_.size(); }
+  Index arena_bytes() const { return arena_.size() + device_arena_bytes_; }
+  /// Null if the Program has no device.
+  DeviceQueue* queue() { return device_ ? &device_->queue() : nullptr; }
 
-  /// Called after each step of later runs.
+  /// Called after each step of later runs. A device's step is then only in the `queue`, until that is finished.
   using StepObserver = std::function<void(const Graph& graph, const Step& step)>;
   void observe(StepObserver observer) { observer_ = std::move(observer); }
 
@@ -31,12 +39,26 @@ class Executor {
   static Extent extent_of(const Tensor& tensor, std::size_t index);
   /// Of two outputs in the same memory, gives the later a new tensor. Leaves the rest in `output_extents_`, in order.
   void separate_outputs(std::span<Tensor> outputs);
+  void run_from_host(std::span<const Tensor> inputs);
+  void run_stages();
+  /// One of the model's outputs, after the last stage.
+  const Box& result(std::size_t index) const;
   void run_schedule(const Schedule& schedule);
   void run_planned(const Stage& stage);
   const Plan& plan_for(const Stage& stage);
   /// Where a stage writes a result: the caller's tensor if it is one of the model's outputs, else a new block.
   std::byte* prepare_output(SlotId slot, const Plan::Output& output);
   Tensor& fit_output(std::size_t index, DType dtype, const Shape& shape);
+
+  /// Leaves the queue finished, whatever happens. After a failure the variables are as they were before.
+  void run_and_finish(FunctionRef<void()> work);
+  void run_on_device(const Stage& stage, const Plan& plan);
+  const DeviceMemory* prepare_device_output(const Stage& stage, std::size_t index, const Plan::Output& output);
+  const Box& fit_device_output(std::size_t index, DType dtype, const Shape& shape);
+  /// Brings to the host those that are not there, with one wait for all.
+  void fetch(std::span<const SlotId> slots, std::span<const SlotId> more = {});
+  /// The same tensor, in memory that outlasts the run.
+  Box kept(Box box);
 
   void run_host(const Schedule& schedule, const Stage& stage);
   void run_if(const HostCall& call, const Stage& stage);
@@ -46,6 +68,8 @@ class Executor {
   std::shared_ptr<const Program::Impl> program_;
   /// Declared before all boxes, since it must outlive them.
   BlockPool pool_;
+  std::optional<DeviceSession> device_;
+  Index device_arena_bytes_ = 0;
   std::vector<Box> slots_;
   std::vector<Box> variables_;
   std::uint64_t seed_ = 0;
@@ -63,11 +87,15 @@ class Executor {
   // Members only so that their memory is kept from run to run.
   PlanCache::Key key_;
   std::vector<std::byte*> bases_;
+  std::vector<const DeviceMemory*> device_bases_;
   std::vector<Extent> output_extents_;
+  std::vector<Box> variables_before_;
 
   // Set during a run.
   const Team* team_ = nullptr;
+  /// One of these two is empty.
   std::span<Tensor> outputs_;
+  std::span<Box> device_outputs_;
 };
 
 }  // namespace ulna

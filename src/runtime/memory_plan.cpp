@@ -1,14 +1,20 @@
 #include "runtime/memory_plan.hpp"
 
 #include "runtime/arena.hpp"
+#include "runtime/device_session.hpp"
 
 namespace ulna {
 namespace {
 
 class MemoryPlanner {
  public:
-  MemoryPlanner(const ShapedGraph& shaped, Storage& storage, WeightStore& weights, Plan& plan)
-      : shaped_(shaped), storage_(storage), weights_(weights), plan_(plan), roots_(shaped.graph().value_count()) {}
+  MemoryPlanner(const ShapedGraph& shaped, Storage& storage, const PlanContext& context, Plan& plan)
+      : shaped_(shaped),
+        storage_(storage),
+        weights_(context.weights),
+        accelerator_(context.accelerator),
+        plan_(plan),
+        roots_(shaped.graph().value_count()) {}
 
   void run(std::span<const ValueId> output_roots) {
     const Graph& graph = shaped_.graph();
@@ -24,15 +30,20 @@ class MemoryPlanner {
     }
     for (std::size_t i = 0; i < output_roots.size(); ++i, ++base) {
       const ValueId output = graph.outputs()[i];
+      if (accelerator_ != nullptr && add_output_without_memory(output)) continue;
       const bool in_place = output_roots[i] != kNoValue;
       plan_.outputs.push_back({shaped_.type(output).dtype, shaped_.type(output).shape, in_place ? kNoValue : output});
       if (in_place) roots_[output_roots[i]].base = base;
       touch({.value = output, .any_alignment = true}, end);
     }
     assign_blocks();
-    plan_.arena_bytes = lay_out_arena(blocks_);
     plan_.live_bytes = most_live_bytes(blocks_);
-    locate();
+    if (accelerator_ != nullptr) {
+      locate_on_device(base);
+    } else {
+      plan_.arena_bytes = lay_out_arena(blocks_);
+      locate();
+    }
   }
 
  private:
@@ -121,9 +132,77 @@ class MemoryPlanner {
     }
   }
 
+  /// The number of the graph's input that a root is, or -1.
+  int input_number(ValueId root) const {
+    const int number = roots_[root].base - Plan::kFirstInputBase;
+    return number < std::ssize(shaped_.graph().inputs()) ? number : -1;
+  }
+
+  /// For an output that is empty, known already, or all of an input.
+  bool add_output_without_memory(ValueId id) {
+    const TensorType& type = shaped_.type(id);
+    const Storage::Place place = storage_.place(id);
+    const TensorType& root_type = shaped_.type(place.root);
+    Plan::Output output{type.dtype, type.shape, kNoValue};
+    if (const void* data = shaped_.data(place.root)) {
+      if (shaped_.computed(place.root)) plan_.constants.push_back(shaped_.computed(place.root));
+      output.known = static_cast<const std::byte*>(data) + place.offset;
+    } else if (root_type.size() == type.size() && width_of(root_type.dtype) == width_of(type.dtype)) {
+      output.same_as_input = input_number(place.root);
+    }
+    if (type.size() > 0 && output.known == nullptr && output.same_as_input < 0) return false;
+    plan_.outputs.push_back(output);
+    return true;
+  }
+
+  void require_allocatable_values() const {
+    for (const Step& step : plan_.steps) {
+      try {
+        require_allocatable(*accelerator_, step.shared_scratch, "its scratch memory");
+        for (const auto* accesses : {&step.reads, &step.writes}) {
+          for (const Access& access : *accesses) {
+            if (access.value == kNoValue) continue;
+            require_allocatable(*accelerator_, shaped_.type(storage_.place(access.value).root).byte_size(), "a tensor");
+          }
+        }
+      } catch (const Error& error) {
+        fail("{}: {}", describe(shaped_.node(step.nodes[0])), error.what());
+      }
+    }
+  }
+
+  void locate_on_device(int first_arena_base) {
+    require_allocatable_values();
+    Plan::OnDevice& layout = plan_.on_device;
+    layout.arenas = lay_out_split_arena(blocks_, accelerator_->largest_allocation());
+    for (const Index bytes : layout.arenas) plan_.arena_bytes += bytes;
+    layout.reads_input.resize(shaped_.graph().inputs().size());
+    plan_.locations.resize(roots_.size());
+    for (const ValueId id : touched_) {
+      if (shaped_.type(id).size() == 0) continue;
+      const Storage::Place place = storage_.place(id);
+      Root& root = roots_[place.root];
+      Index offset = place.offset;
+      if (root.block >= 0) {
+        root.base = first_arena_base + blocks_[root.block].allocation;
+        offset += blocks_[root.block].offset;
+      } else if (const void* data = shaped_.data(place.root); data == nullptr) {
+        if (const int input = input_number(place.root); input >= 0) layout.reads_input[input] = true;
+      } else if (std::exchange(root.fixed, data) == nullptr) {
+        const std::span<const std::byte> bytes(static_cast<const std::byte*>(data),
+                                               shaped_.type(place.root).byte_size());
+        root.base = first_arena_base + static_cast<int>(layout.arenas.size() + layout.constants.size());
+        layout.constants.push_back(shaped_.computed(place.root) ? accelerator_->upload(bytes)
+                                                                : accelerator_->constant(bytes));
+      }
+      plan_.locations[id] = {.base = root.base, .offset = offset, .row_stride = place.row_stride};
+    }
+  }
+
   const ShapedGraph& shaped_;
   Storage& storage_;
   WeightStore& weights_;
+  const Accelerator* accelerator_;
   Plan& plan_;
   /// By value; only those of roots are used.
   std::vector<Root> roots_;
@@ -134,8 +213,8 @@ class MemoryPlanner {
 }  // namespace
 
 void plan_memory(const ShapedGraph& shaped, Storage& storage, std::span<const ValueId> output_roots,
-                 WeightStore& weights, Plan& plan) {
-  MemoryPlanner(shaped, storage, weights, plan).run(output_roots);
+                 const PlanContext& context, Plan& plan) {
+  MemoryPlanner(shaped, storage, context, plan).run(output_roots);
 }
 
 }  // namespace ulna

@@ -8,6 +8,6 @@ namespace ulna {
 /// Fills in a plan's locations, outputs, constants and sizes, given its steps in order.
 /// `output_roots` is what `lower_copies` returned.
 void plan_memory(const ShapedGraph& shaped, Storage& storage, std::span<const ValueId> output_roots,
-                 WeightStore& weights, Plan& plan);
+                 const PlanContext& context, Plan& plan);
 
 }  // namespace ulna

@@ -4,6 +4,7 @@
 
 #include "graph/ops/views.hpp"
 #include "runtime/copies.hpp"
+#include "runtime/partition.hpp"
 
 namespace ulna {
 namespace {
@@ -27,7 +28,7 @@ bool NodePlacement::needs_values(const Node& node, std::size_t input) const {
   return node.op.is_shape_operand(input) || (must_fold && !node.op.is<ShapeOf>());
 }
 
-std::vector<NodePlacement> place(const Graph& graph, std::span<const Backend* const> backends,
+std::vector<NodePlacement> place(const Graph& graph, std::span<const Backend* const> backends, bool allows_fallback,
                                  std::vector<std::string>& obstacles) {
   std::vector<NodePlacement> placements(graph.node_count());
   const auto follows_from_shapes = [&](ValueId id) {
@@ -56,6 +57,11 @@ std::vector<NodePlacement> place(const Graph& graph, std::span<const Backend* co
       NodePlacement& producer = placements[graph.value(node.inputs[i]).producer];
       producer.must_fold = producer.is_shape_arithmetic;
     }
+  }
+  if (std::ranges::any_of(backends, [](const Backend* backend) { return backend->accelerator() != nullptr; })) {
+    const auto cpu = std::ranges::find(backends, "cpu", &Backend::name);
+    if (allows_fallback && cpu != backends.end()) recall_cheap_islands(graph, **cpu, placements);
+    choose_sides(graph, backends, placements);
   }
   return placements;
 }

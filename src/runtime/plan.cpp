@@ -5,13 +5,11 @@
 #include "backends/reference/backend.hpp"
 #include "backends/reference/kernels.hpp"
 #include "runtime/copies.hpp"
+#include "runtime/host_step.hpp"
 #include "runtime/memory_plan.hpp"
 
 namespace ulna {
 namespace {
-
-/// Shape arithmetic with a larger result runs as a step, so that plans stay small and quick to make.
-constexpr Index kMostElementsFolded = 256;
 
 void set_inputs(ShapedGraph& shaped, std::span<const Box* const> inputs, const std::vector<bool>& keyed) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -143,11 +141,15 @@ Plan make_plan(const Graph& graph, std::span<const NodePlacement> placements, st
 
   Plan plan;
   plan.steps = lowering.take_steps();
+  for (Step& step : plan.steps) {
+    if (context.accelerator != nullptr && !step.device_kernel) wrap_host_step(shaped, step);
+  }
   drop_unread(graph, plan.steps, copies);
   Storage storage(shaped);
-  const std::vector<ValueId> output_roots = lower_copies(shaped, copies, storage, plan.steps);
+  const std::vector<ValueId> output_roots = lower_copies(shaped, copies, context.accelerator, storage, plan.steps);
   std::ranges::stable_sort(plan.steps, {}, [](const Step& step) { return std::ranges::max(step.nodes); });
-  plan_memory(shaped, storage, output_roots, context.weights, plan);
+  plan_memory(shaped, storage, output_roots, context, plan);
+  if (context.accelerator != nullptr && !plan.steps.empty()) context.accelerator->prepare(plan.steps);
   return plan;
 }
 

@@ -8,7 +8,8 @@
 namespace ulna {
 
 /// A graph specialised for one set of input shapes: its steps, and where each value lies. Immutable.
-/// A run's bases are the arena, then the graph's inputs, then its outputs.
+/// A run's bases are the arena, then the graph's inputs, then its outputs. On a device the first is unused, and the
+/// arena's allocations and then the constants follow the outputs.
 struct Plan {
   static constexpr int kArenaBase = 0;
   static constexpr int kFirstInputBase = 1;
@@ -18,6 +19,17 @@ struct Plan {
     Shape shape;
     /// Set if no step writes it in place: the value to copy after the last step.
     ValueId copy_from;
+    /// These two spare a device's stage the copy: the output's bytes if planning knew them, or the input that has them.
+    const std::byte* known = nullptr;
+    int same_as_input = -1;
+  };
+
+  struct OnDevice {
+    /// By input: whether it has to be on the device.
+    std::vector<bool> reads_input;
+    /// The sizes of the allocations that make up the arena.
+    std::vector<Index> arenas;
+    std::vector<std::shared_ptr<const DeviceMemory>> constants;
   };
 
   std::vector<Step> steps;
@@ -31,6 +43,7 @@ struct Plan {
   Index live_bytes = 0;
   Index shared_scratch = 0;
   Index thread_scratch = 0;
+  OnDevice on_device;
 };
 
 /// What planning needs of a Program and a run.
@@ -38,6 +51,8 @@ struct PlanContext {
   WeightStore& weights;
   int threads;
   const Team& team;
+  /// Null for a stage on the host.
+  const Accelerator* accelerator = nullptr;
 };
 
 /// `inputs` give their shapes, and their values too where `keyed` says so.

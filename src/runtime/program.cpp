@@ -2,7 +2,6 @@
 #include "graph/ops/control.hpp"
 #include "passes/optimize.hpp"
 #include "runtime/api.hpp"
-#include "runtime/backends.hpp"
 #include "runtime/weight_sources.hpp"
 
 namespace ulna {
@@ -65,18 +64,19 @@ void require_tensors(const Graph& graph, std::span<const ValueId> values, std::s
   }
 }
 
-std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, const Entry& entry,
-                                                  const Options& options) {
+std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, const Entry& entry, const Options& options,
+                                                  FunctionRef<Backends()> make) {
   require(options.threads >= 0 && options.threads <= kMaxThreads, "the number of threads is {}, but must be 0 to {}",
           options.threads, kMaxThreads);
   auto program = std::make_shared<Program::Impl>();
   program->prefix = model.prefix;
   program->variables = model.data.variables;
   program->seed = options.seed;
-  program->backends = make_backends(options);
-  program->flushes_subnormals = program->backends[0]->name() != "ref";
+  program->backends = make();
+  program->flushes_subnormals = program->backends.list[0]->name() != "ref";
   program->pool = std::make_unique<ThreadPool>(plan_threads(options.threads, options.cpus));
-  for (const auto& backend : program->backends) program->context.backends.push_back(backend.get());
+  for (const auto& backend : program->backends.list) program->context.backends.push_back(backend.get());
+  program->context.allows_fallback = options.fallback;
 
   Graph graph = entry.graph;
   const std::vector<std::string>& output_names = options.outputs.empty() ? entry.output_names : options.outputs;
@@ -102,9 +102,16 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   return program;
 }
 
-void list_nodes(const Schedule& schedule, std::vector<NodeInfo>& infos) {
+std::string fallback_reason(const Backends& backends, const NodePlacement& placement) {
+  const auto preferred = std::span(backends.list).first(backends.missing_at);
+  const auto is_chosen = [&](const auto& backend) { return backend.get() == placement.backend; };
+  if (backends.missing.empty() || std::ranges::any_of(preferred, is_chosen)) return placement.fallback_reason;
+  return backends.missing + (placement.fallback_reason.empty() ? "" : "; ") + placement.fallback_reason;
+}
+
+void list_nodes(const Schedule& schedule, const Backends& backends, std::vector<NodeInfo>& infos) {
   for (const Stage& stage : schedule.stages) {
-    for (const Schedule& body : stage.bodies) list_nodes(body, infos);
+    for (const Schedule& body : stage.bodies) list_nodes(body, backends, infos);
     for (NodeId id = 0; stage.planned && id < stage.planned->graph.node_count(); ++id) {
       const NodePlacement& placement = stage.planned->placements[id];
       const Node& node = stage.planned->graph.node(id);
@@ -112,7 +119,7 @@ void list_nodes(const Schedule& schedule, std::vector<NodeInfo>& infos) {
       infos.push_back({.name = node.sources.empty() ? "" : node.sources[0]->name,
                        .op = std::string(node.op.name()),
                        .backend = std::string(placement.backend->name()),
-                       .fallback_reason = placement.fallback_reason});
+                       .fallback_reason = fallback_reason(backends, placement)});
     }
   }
 }
@@ -120,9 +127,13 @@ void list_nodes(const Schedule& schedule, std::vector<NodeInfo>& infos) {
 }  // namespace
 
 Program compile(const Model& model, const Options& options) {
+  return compile(model, options, [&] { return make_backends(options); });
+}
+
+Program compile(const Model& model, const Options& options, FunctionRef<Backends()> make) {
   const Entry& entry = model.impl().entry(options.entry);
   try {
-    return Program(make_program(model.impl(), entry, options));
+    return Program(make_program(model.impl(), entry, options, make));
   } catch (const Error& error) {
     fail("{}{}", model.impl().prefix, error.what());
   }
@@ -136,14 +147,25 @@ int Program::threads() const { return impl_->pool->size(); }
 
 std::string Program::cache_problem() const {
   const WeightCache* cache = impl_->weights.cache();
-  return cache != nullptr ? cache->problem() : "";
+  std::string problem = cache != nullptr ? cache->problem() : "";
+  for (const auto& backend : impl_->backends.list) {
+    if (problem.empty()) problem = backend->cache_problem();
+  }
+  return problem;
 }
 
-Precision Program::precision() const { return impl_->backends[0]->precision(); }
+std::string Program::device() const {
+  const Backend* backend = impl_->backends.on_device();
+  return backend != nullptr ? backend->device_name() : "";
+}
+
+std::string Program::missing_backends() const { return impl_->backends.missing; }
+
+Precision Program::precision() const { return impl_->backends.list[0]->precision(); }
 
 std::vector<NodeInfo> Program::nodes() const {
   std::vector<NodeInfo> infos;
-  list_nodes(impl_->schedule, infos);
+  list_nodes(impl_->schedule, impl_->backends, infos);
   return infos;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/ops/control.hpp"
+#include "graph/ops/views.hpp"
 
 namespace ulna {
 namespace {
@@ -28,7 +29,18 @@ class EffectLevels {
   int highest_ = 0;
 };
 
-/// Gives each node the earliest level that it can have: even ones for the runtime's nodes, odd ones for planned stages.
+/// Levels take turns: one for the runtime's nodes, a planned stage on the host, and one on the device.
+enum class Turn : std::uint8_t { Runtime, Host, Device };
+constexpr int kTurns = 3;
+
+Turn turn_of(int level) { return static_cast<Turn>(level % kTurns); }
+
+bool can_run_in(Turn turn, const Node& node, const NodePlacement& placement) {
+  if (node.op.traits().host) return turn == Turn::Runtime;
+  return turn == (placement.on_device ? Turn::Device : Turn::Host);
+}
+
+/// Gives each node the earliest level that it can have.
 std::vector<int> assign_levels(const Graph& graph, std::span<const NodePlacement> placements) {
   std::vector<int> levels(graph.node_count());
   EffectLevels effects;
@@ -41,7 +53,9 @@ std::vector<int> assign_levels(const Graph& graph, std::span<const NodePlacement
       const bool waits_for_data = placements[id].needs_values(node, i) && !placements[producer].is_shape_arithmetic;
       level = std::max(level, levels[producer] + (waits_for_data ? 1 : 0));
     }
-    if (level % 2 != (node.op.traits().host ? 0 : 1)) ++level;
+    // Either side can fold a node, so such a one stays with its operands.
+    const bool stays = placements[id].must_fold && turn_of(level) != Turn::Runtime;
+    while (!stays && !can_run_in(turn_of(level), node, placements[id])) ++level;
     levels[id] = node.has_effects() ? effects.place(node, level) : level;
   }
   return levels;
@@ -52,7 +66,7 @@ class Scheduler {
   Scheduler(const Graph& graph, ScheduleContext& context)
       : graph_(graph),
         context_(context),
-        placements_(place(graph, context.backends, context.obstacles)),
+        placements_(place(graph, context.backends, context.allows_fallback, context.obstacles)),
         levels_(assign_levels(graph, placements_)),
         slots_(graph.value_count(), kNoSlot) {}
 
@@ -62,7 +76,7 @@ class Scheduler {
     std::map<int, std::vector<NodeId>> by_level;
     for (NodeId id = 0; id < graph_.node_count(); ++id) by_level[levels_[id]].push_back(id);
     for (const auto& [level, nodes] : by_level) {
-      if (level % 2 == 1) {
+      if (turn_of(level) != Turn::Runtime) {
         schedule.stages.push_back(planned_stage(nodes));
       } else {
         for (const NodeId id : nodes) schedule.stages.push_back(host_stage(id));
@@ -104,17 +118,57 @@ class Scheduler {
            std::ranges::any_of(value.uses, [&](const Use& use) { return levels_[use.node] != level; });
   }
 
+  bool goes_to_host(ValueId id) const {
+    const Value& value = graph_.value(id);
+    return value.output_uses > 0 || std::ranges::any_of(value.uses, [&](const Use& use) {
+             return turn_of(levels_[use.node]) != Turn::Device && !graph_.node(use.node).op.is<WriteState>();
+           });
+  }
+
+  /// Such a value is on the host. As a part of a device's plan, it needs no upload at every run.
+  bool is_folded_earlier(ValueId id) const {
+    const TensorType& type = graph_.type(id);
+    return graph_.producer(id) != nullptr && placements_[graph_.value(id).producer].is_shape_arithmetic &&
+           type.is_static() && type.size() <= kMostElementsFolded;
+  }
+
+  const Accelerator* accelerator_at(int level) const {
+    for (const Backend* backend : context_.backends) {
+      if (turn_of(level) == Turn::Device && backend->accelerator() != nullptr) return backend->accelerator();
+    }
+    return nullptr;
+  }
+
+  /// `originals` are the stage's inputs in the whole graph.
+  void classify_inputs(Stage& stage, std::span<const ValueId> originals) const {
+    PlannedStage& planned = *stage.planned;
+    const bool on_device = planned.accelerator != nullptr;
+    const auto sets_shape = [&](const Use& use) {
+      return planned.placements[use.node].needs_values(planned.graph.node(use.node), use.input);
+    };
+    const auto reads = [&](const Use& use) { return !planned.graph.node(use.node).op.is<ShapeOf>(); };
+    for (std::size_t i = 0; i < originals.size(); ++i) {
+      const std::vector<Use>& uses = planned.graph.value(planned.graph.inputs()[i]).uses;
+      const bool keyed = std::ranges::any_of(uses, sets_shape) || (on_device && is_folded_earlier(originals[i]));
+      planned.keyed.push_back(keyed);
+      if (keyed || (!on_device && std::ranges::any_of(uses, reads))) planned.read_on_host.push_back(stage.inputs[i]);
+    }
+  }
+
   Stage planned_stage(std::span<const NodeId> nodes) {
     Stage stage;
     stage.planned = std::make_unique<PlannedStage>();
     PlannedStage& planned = *stage.planned;
     planned.number = context_.planned_stages++;
+    planned.accelerator = accelerator_at(levels_[nodes[0]]);
+    std::vector<ValueId> inputs;
     std::unordered_map<ValueId, ValueId> inside;
     const auto bring = [&](ValueId id) {
       const auto [entry, is_new] = inside.try_emplace(id, kNoValue);
       if (!is_new || id == kNoValue) return entry->second;
       const Value& value = graph_.value(id);
       if (value.constant) return entry->second = planned.graph.add_constant(value.constant, value.type.quant);
+      inputs.push_back(id);
       stage.inputs.push_back(slot_of(id));
       return entry->second = planned.graph.add_input(value.type);
     };
@@ -132,14 +186,11 @@ class Scheduler {
         if (!leaves_stage(originals[i], levels_[id])) continue;
         outputs.push_back(inside[originals[i]]);
         stage.outputs.push_back(slot_of(originals[i]));
+        planned.goes_to_host.push_back(goes_to_host(originals[i]));
       }
     }
     planned.graph.set_outputs(std::move(outputs));
-    for (const ValueId input : planned.graph.inputs()) {
-      planned.keyed.push_back(std::ranges::any_of(planned.graph.value(input).uses, [&](const Use& use) {
-        return planned.placements[use.node].needs_values(planned.graph.node(use.node), use.input);
-      }));
-    }
+    classify_inputs(stage, inputs);
     return stage;
   }
 

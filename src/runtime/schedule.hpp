@@ -1,5 +1,6 @@
 // Cuts a graph into stages. A stage is either one of the runtime's own nodes, or a stretch of nodes whose shapes all
-// follow from the stage's inputs, and which is planned as a whole. Most models are one such stage.
+// follow from the stage's inputs, and which is planned as a whole. Most models are one such stage. It lies wholly on
+// the host or wholly on a device.
 #pragma once
 
 #include <memory>
@@ -17,6 +18,12 @@ struct PlannedStage {
   std::vector<NodePlacement> placements;
   /// By input: whether its values set a shape.
   std::vector<bool> keyed;
+  /// Null on the host.
+  const Accelerator* accelerator = nullptr;
+  /// The slots of the inputs whose values the host needs.
+  std::vector<SlotId> read_on_host;
+  /// By output: whether the host is likely to read it.
+  std::vector<bool> goes_to_host;
   PlanCache plans;
 };
 
@@ -43,6 +50,7 @@ struct Schedule {
 /// What the schedules of a graph and of all its sub-graphs share.
 struct ScheduleContext {
   std::vector<const Backend*> backends;
+  bool allows_fallback = true;
   std::vector<std::string> obstacles = {};
   /// One for each slot: the constant that it holds for good, if any.
   std::vector<Tensor> slots = {};
