@@ -1,6 +1,7 @@
 find_package(fmt 9 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(FlatBuffers REQUIRED)
+find_path(ULNA_OPENCL_HEADERS CL/cl.h ONLY_CMAKE_FIND_ROOT_PATH REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp graph/*.cpp formats/*.cpp backends/*.cpp passes/*.cpp runtime/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/backends/cpu/kernels/")
@@ -60,8 +61,8 @@ endif()
 # Everything, with its private headers: for the command and the tests.
 add_library(ulna-core STATIC ${sources} ${kernel_objects})
 target_include_directories(ulna-core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(ulna-core SYSTEM PUBLIC ${generated})
-target_link_libraries(ulna-core PUBLIC fmt::fmt Threads::Threads)
+target_include_directories(ulna-core SYSTEM PUBLIC ${generated} ${ULNA_OPENCL_HEADERS})
+target_link_libraries(ulna-core PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_property(SOURCE runtime/model.cpp PROPERTY COMPILE_DEFINITIONS ULNA_VERSION="${PROJECT_VERSION}")
 ulna_warnings(ulna-core)
 
@@ -71,7 +72,7 @@ add_library(ulna::ulna ALIAS ulna)
 target_include_directories(ulna PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(ulna PUBLIC cxx_std_20)
-target_link_libraries(ulna PRIVATE fmt::fmt Threads::Threads)
+target_link_libraries(ulna PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(ulna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # The cache of packed weights tells builds apart by this.

@@ -1,0 +1,27 @@
+#include "backends/opencl/driver/lowered_limits.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/opencl/driver/choice.hpp"
+
+namespace ulna::opencl {
+namespace {
+
+thread_local Limits current;
+
+}  // namespace
+
+LoweredLimits::LoweredLimits(const Limits& limits) : before_(std::exchange(current, limits)) {}
+
+LoweredLimits::~LoweredLimits() { current = before_; }
+
+void LoweredLimits::apply(DeviceReport& device) {
+  device.largest_group = std::min(device.largest_group, current.largest_group);
+  device.local_memory = std::min(device.local_memory, current.local_memory);
+  device.largest_allocation = std::min(device.largest_allocation, current.largest_allocation);
+  device.total_memory = std::min(device.total_memory, current.total_memory);
+  device.shares_memory = device.shares_memory && current.may_share_memory;
+}
+
+}  // namespace ulna::opencl
