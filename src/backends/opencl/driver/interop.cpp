@@ -24,6 +24,8 @@ class ImportedMemory final : public Memory {
         is_copy_(true),
         copies_back_(access == Access::ReadWrite) {}
 
+  bool is_copy() const { return is_copy_; }
+
   void hand_to_device(CommandQueue& queue) const {
     begin_access(queue);
     // Any other way to map would let the driver overwrite the host's bytes with its own older ones.
@@ -174,6 +176,11 @@ std::shared_ptr<const DeviceMemory> import_dma_buf(const Driver& driver, int des
     }
   }
   return std::make_shared<ImportedMemory>(connection, mapping, access);
+}
+
+bool is_copy_of_import(const DeviceMemory& memory) {
+  const auto* imported = dynamic_cast<const ImportedMemory*>(&memory);
+  return imported != nullptr && imported->is_copy();
 }
 
 void hand_to_device(DeviceQueue& queue, const DeviceMemory& memory) {

@@ -40,6 +40,9 @@ std::shared_ptr<const DeviceMemory> import_host_memory(const Driver& driver, std
 std::shared_ptr<const DeviceMemory> import_dma_buf(const Driver& driver, int descriptor, Index bytes,
                                                    Access access = Access::ReadWrite);
 
+/// Whether it is a dma-buf that the device cannot use in place.
+bool is_copy_of_import(const DeviceMemory& memory);
+
 /// Comes before a run's first use of imported memory, and shows the device what the host has written. For memory that
 /// was not imported, this and `hand_to_host` do nothing.
 void hand_to_device(DeviceQueue& queue, const DeviceMemory& memory);
