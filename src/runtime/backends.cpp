@@ -19,7 +19,9 @@ void add_backend(const std::string& name, const Options& options, Backends& back
   } else {
     require(name == "opencl", "there is no backend {}. {}", quote(name), kChoices);
     try {
+      const auto start = std::chrono::steady_clock::now();
       backends.driver = opencl::open_driver(options.opencl, options.cache);
+      backends.driver_start = std::chrono::steady_clock::now() - start;
       backends.list.push_back(opencl::make_backend(backends.driver, options));
     } catch (const opencl::Unavailable& error) {
       require(std::ranges::count(options.backends, name) < std::ssize(options.backends),
@@ -53,7 +55,9 @@ Backends make_backends(const Options& options) {
   return backends;
 }
 
-std::vector<Device> devices() {
+std::vector<Device> devices() { return devices({}); }
+
+std::vector<Device> devices(const opencl::Options& options) {
   std::vector<Device> list = {
       {.backend = "cpu",
        .available = true,
@@ -61,7 +65,7 @@ std::vector<Device> devices() {
        .isa = std::string(cpu::name_of(cpu::chosen_isa()))},
       {.backend = "ref", .available = true, .description = "plain reference loops, one thread"}};
   try {
-    for (const opencl::ListedDevice& device : opencl::list_devices())
+    for (const opencl::ListedDevice& device : opencl::list_devices(options))
       list.push_back({.backend = "opencl", .available = true, .description = device.description, .id = device.id});
   } catch (const Error& error) {
     list.push_back({.backend = "opencl", .available = false, .description = error.what()});

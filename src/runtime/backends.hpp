@@ -1,6 +1,8 @@
 // The backends that this build has.
 #pragma once
 
+#include <chrono>
+
 #include "backends/backend.hpp"
 #include "ulna/ulna.hpp"
 
@@ -15,6 +17,8 @@ struct Backends {
   std::vector<std::unique_ptr<const Backend>> list;
   /// That of "opencl", if the list has it.
   std::shared_ptr<const opencl::Driver> driver = {};
+  /// What it took to load the driver, find the device and make a context.
+  std::chrono::steady_clock::duration driver_start = {};
   /// Why a listed backend is not available, and how many of `list` are preferred to it.
   std::string missing = {};
   std::size_t missing_at = 0;
@@ -25,5 +29,8 @@ struct Backends {
 
 /// Those that `options` allows.
 Backends make_backends(const Options& options);
+
+/// As the public one, which looks for OpenCL in the usual places.
+std::vector<Device> devices(const opencl::Options& options);
 
 }  // namespace ulna

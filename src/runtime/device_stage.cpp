@@ -3,6 +3,10 @@
 
 namespace ulna {
 
+void Executor::use_queue(std::unique_ptr<DeviceQueue> queue) {
+  device_.emplace(*program_->backends.on_device()->accelerator(), std::move(queue));
+}
+
 void Executor::fetch(std::span<const SlotId> slots, std::span<const SlotId> more) {
   if (!device_) return;
   bool waits = false;
@@ -54,26 +58,23 @@ void Executor::run_and_finish(FunctionRef<void()> work) {
   clear_slots();
 }
 
-void Executor::run(std::span<const Box> inputs, const std::vector<bool>& is_overlapped, std::span<Box> outputs) {
-  const Schedule& schedule = program_->schedule;
+void Executor::enqueue(DeviceCall& call) {
   outputs_ = {};
-  device_outputs_ = outputs;
-  run_and_finish([&] {
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-      slots_[schedule.inputs[i]] = is_overlapped[i] ? device_->copy(inputs[i]) : inputs[i];
-    run_stages();
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const Box& box = result(i);
-      const DeviceMemory* memory = fit_device_output(i, box.dtype, box.shape).memory.get();
-      const Index bytes = box.byte_size();
-      if (bytes == 0 || memory == box.memory.get()) continue;
-      if (box.memory) {
-        device_->queue().copy({box.memory.get()}, {memory}, bytes);
-      } else {
-        device_->queue().upload({box.data, static_cast<std::size_t>(bytes)}, {memory});
-      }
+  device_outputs_ = call.outputs;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i)
+    slots_[program_->schedule.inputs[i]] = call.is_overlapped[i] ? device_->copy(call.inputs[i]) : call.inputs[i];
+  run_stages();
+  for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+    const Box& box = result(i);
+    const DeviceMemory* memory = fit_device_output(i, box.dtype, box.shape).memory.get();
+    const Index bytes = box.byte_size();
+    if (bytes == 0 || memory == box.memory.get()) continue;
+    if (box.memory) {
+      device_->queue().copy({box.memory.get()}, {memory}, bytes);
+    } else {
+      device_->queue().upload({box.data, static_cast<std::size_t>(bytes)}, {memory});
     }
-  });
+  }
 }
 
 const Box& Executor::fit_device_output(std::size_t index, DType dtype, const Shape& shape) {

@@ -16,15 +16,12 @@ void append_to_key(PlanCache::Key& key, const Box& box, bool with_values) {
 
 }  // namespace
 
-Executor::Executor(std::shared_ptr<const Program::Impl> program, std::unique_ptr<DeviceQueue> queue)
+Executor::Executor(std::shared_ptr<const Program::Impl> program)
     : program_(std::move(program)),
       last_plans_(program_->context.planned_stages),
       thread_choices_(program_->context.planned_stages),
       output_of_slot_(program_->context.slots.size(), -1) {
-  if (const Backend* backend = program_->backends.on_device()) {
-    const Accelerator& accelerator = *backend->accelerator();
-    device_.emplace(accelerator, queue ? std::move(queue) : accelerator.make_queue());
-  }
+  if (const Backend* backend = program_->backends.on_device()) use_queue(backend->accelerator()->make_queue());
   for (const Tensor& constant : program_->context.slots)
     slots_.push_back(constant ? Box::of_constant(constant) : Box{});
   const std::vector<SlotId>& outputs = program_->schedule.outputs;

@@ -12,18 +12,29 @@ namespace ulna {
 /// Runs a Program's stages, and holds all that a run changes.
 class Executor {
  public:
-  /// Without a `queue`, it makes its own if the Program has a device.
-  explicit Executor(std::shared_ptr<const Program::Impl> program, std::unique_ptr<DeviceQueue> queue = {});
+  explicit Executor(std::shared_ptr<const Program::Impl> program);
 
   /// The inputs fit the Program.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
-  /// The same for the caller's tensors on the device. No two outputs overlap, and `is_overlapped` tells which inputs
-  /// share memory with one.
-  void run(std::span<const Box> inputs, const std::vector<bool>& is_overlapped, std::span<Box> outputs);
   void reset();
   Index arena_bytes() const { return arena_.size() + device_arena_bytes_; }
-  /// Null if the Program has no device.
+
+  /// Null if the Program has no device. The rest of this group needs one.
   DeviceQueue* queue() { return device_ ? &device_->queue() : nullptr; }
+  /// Before the first run.
+  void use_queue(std::unique_ptr<DeviceQueue> queue);
+  /// Leaves the queue finished, whatever `work` does. After a failure the variables are as they were before.
+  void run_and_finish(FunctionRef<void()> work);
+  /// The caller's tensors on the device.
+  struct DeviceCall {
+    std::vector<Box> inputs;
+    /// By input: whether it shares memory with an output.
+    std::vector<bool> is_overlapped;
+    /// No two overlap. Those that do not fit their results are replaced.
+    std::vector<Box> outputs;
+  };
+  /// A run, as a part of the work of `run_and_finish`.
+  void enqueue(DeviceCall& call);
 
   /// Called after each step of later runs. A device's step is then only in the `queue`, until that is finished.
   using StepObserver = std::function<void(const Graph& graph, const Step& step)>;
@@ -50,8 +61,6 @@ class Executor {
   std::byte* prepare_output(SlotId slot, const Plan::Output& output);
   Tensor& fit_output(std::size_t index, DType dtype, const Shape& shape);
 
-  /// Leaves the queue finished, whatever happens. After a failure the variables are as they were before.
-  void run_and_finish(FunctionRef<void()> work);
   void run_on_device(const Stage& stage, const Plan& plan);
   const DeviceMemory* prepare_device_output(const Stage& stage, std::size_t index, const Plan::Output& output);
   const Box& fit_device_output(std::size_t index, DType dtype, const Shape& shape);

@@ -1,4 +1,4 @@
-#include "runtime/executor.hpp"
+#include "runtime/runner.hpp"
 
 namespace ulna {
 namespace {
@@ -9,35 +9,26 @@ std::string names_of(const std::vector<TensorInfo>& infos) {
   return names;
 }
 
-void check_inputs(const Program::Impl& program, std::span<const Tensor> inputs) {
-  if (inputs.size() != program.inputs.size()) {
-    fail("the model takes {} input(s) ({}), but got {}", program.inputs.size(), names_of(program.inputs),
-         inputs.size());
-  }
-  const Graph& graph = *program.schedule.graph;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const std::string& name = program.inputs[i].name;
-    const TensorType& wanted = graph.type(graph.inputs()[i]);
-    if (!inputs[i]) fail("input {} is missing", quote(name));
-    if (inputs[i].dtype() != wanted.dtype)
-      fail("input {} is {}, but the model takes {}", quote(name), inputs[i].dtype(), wanted.dtype);
-    const Shape shape = inputs[i].shape();
-    if (wanted.ranked && !may_equal(shape, wanted.shape)) {
-      fail("input {} has the shape {}, but the model takes {}{}", quote(name), shape, wanted.shape,
-           shape.size() == wanted.rank() ? ". To try another size, set it with --shape (Options::shapes)" : "");
-    }
-  }
-}
-
 }  // namespace
 
-struct Runner::Impl {
-  explicit Impl(const Program& shared)
-      : program(shared.impl()), executor({std::make_shared<const Program>(shared), &shared.impl()}) {}
+void Runner::Impl::check_counts(std::size_t inputs, std::size_t outputs) const {
+  if (inputs != program.inputs.size())
+    fail("the model takes {} input(s) ({}), but got {}", program.inputs.size(), names_of(program.inputs), inputs);
+  require(outputs == program.outputs.size(), "the model has {} output(s), but there is room for {}",
+          program.outputs.size(), outputs);
+}
 
-  const Program::Impl& program;
-  Executor executor;
-};
+void Runner::Impl::check_input(std::size_t index, DType dtype, const std::vector<Index>& sizes) const {
+  const Graph& graph = *program.schedule.graph;
+  const std::string& name = program.inputs[index].name;
+  const TensorType& wanted = graph.type(graph.inputs()[index]);
+  if (dtype != wanted.dtype) fail("input {} is {}, but the model takes {}", quote(name), dtype, wanted.dtype);
+  const Shape shape = sizes;
+  if (wanted.ranked && !may_equal(shape, wanted.shape)) {
+    fail("input {} has the shape {}, but the model takes {}{}", quote(name), shape, wanted.shape,
+         shape.size() == wanted.rank() ? ". To try another size, set it with --shape (Options::shapes)" : "");
+  }
+}
 
 Runner::Runner(const Program& program) : impl_(std::make_unique<Impl>(program)) {}
 Runner::Runner(Runner&& other) noexcept = default;
@@ -47,9 +38,11 @@ Runner::~Runner() = default;
 void Runner::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   const Program::Impl& program = impl_->program;
   try {
-    check_inputs(program, inputs);
-    require(outputs.size() == program.outputs.size(), "the model has {} output(s), but there is room for {}",
-            program.outputs.size(), outputs.size());
+    impl_->check_counts(inputs.size(), outputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (!inputs[i]) fail("input {} is missing", quote(program.inputs[i].name));
+      impl_->check_input(i, inputs[i].dtype(), inputs[i].shape());
+    }
     impl_->executor.run(inputs, outputs);
   } catch (const Error& error) {
     fail("{}{}", program.prefix, error.what());
