@@ -10,6 +10,8 @@
 #include "cli/compile.hpp"
 #include "cli/inputs.hpp"
 #include "cli/reports.hpp"
+#include "runtime/api.hpp"
+#include "ulna/opencl.hpp"
 
 namespace ulna::cli {
 namespace {
@@ -20,8 +22,7 @@ double ms_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
-void time_runs(Runner& runner, std::span<const Tensor> inputs, std::span<Tensor> outputs, double seconds,
-               BenchReport& report) {
+void time_runs(FunctionRef<void()> run, double seconds, BenchReport& report) {
   // A tiny model runs millions of times a second, so past this many the times are a uniform sample.
   constexpr std::size_t kMostTimes = 1 << 20;
   std::vector<double> times;
@@ -30,7 +31,7 @@ void time_runs(Runner& runner, std::span<const Tensor> inputs, std::span<Tensor>
   const auto begin = Clock::now();
   do {
     const auto start = Clock::now();
-    runner.run(inputs, outputs);
+    run();
     const double ms = ms_since(start);
     report.min_ms = std::min(report.min_ms, ms);
     if (++report.runs <= kMostTimes) {
@@ -44,12 +45,24 @@ void time_runs(Runner& runner, std::span<const Tensor> inputs, std::span<Tensor>
   report.p99_ms = times[(times.size() * 99 - 1) / 100];
 }
 
+std::vector<opencl::Tensor> upload_all(const Program& program, Runner& runner, std::span<const Tensor> tensors) {
+  std::vector<opencl::Tensor> uploaded;
+  for (const Tensor& tensor : tensors)
+    opencl::upload(runner, tensor, uploaded.emplace_back(program, tensor.dtype(), tensor.shape()));
+  return uploaded;
+}
+
 void print(const BenchReport& report) {
   fmt::print("median        {:.4g} ms (min {:.4g}, p99 {:.4g}, over {})\n", report.median_ms, report.min_ms,
              report.p99_ms, counted(report.runs, "run"));
-  fmt::print("first result  {:.1f} ms from opening the file\n", report.first_result_ms);
+  fmt::print("first result  {:.1f} ms from opening the file{}\n", report.first_result_ms,
+             report.device.empty() ? "" : fmt::format(", of which the driver took {:.1f} to start", report.driver_ms));
   fmt::print("arena         {} bytes\n", report.arena_bytes);
   fmt::print("cpu           {}, {}\n", report.isa, counted(static_cast<std::size_t>(report.threads), "thread"));
+  if (!report.device.empty()) {
+    fmt::print("device        {}{}\n", printable(report.device),
+               report.on_device ? ", with the inputs and outputs on it" : "");
+  }
   fmt::print("placement     {}\n", describe_placement(report.nodes));
 }
 
@@ -61,6 +74,9 @@ void bench(const Arguments& arguments) {
   const auto opened = Clock::now();
   const Model model = load(arguments.model);
   const Program program = compile_as_asked(model, arguments, notes);
+  const std::string missing = program.missing_backends();
+  require(!arguments.on_device || !program.device().empty(), "--on-device needs an OpenCL device{}",
+          missing.empty() ? ". Add --backend opencl" : fmt::format(" ({})", missing));
   Runner runner(program);
   report.first_result_ms = ms_since(opened);
 
@@ -68,16 +84,25 @@ void bench(const Arguments& arguments) {
   const bool made_up = !std::ranges::all_of(inputs, [](const Tensor& input) { return static_cast<bool>(input); });
   make_up_inputs(inputs, arguments.options, model, program, notes);
   std::vector<Tensor> outputs(program.outputs().size());
+  std::vector<opencl::Tensor> device_inputs;
+  std::vector<opencl::Tensor> device_outputs(outputs.size());
+  const auto run = [&] {
+    arguments.on_device ? opencl::run(runner, device_inputs, device_outputs) : runner.run(inputs, outputs);
+  };
   const auto first_run = Clock::now();
   try {
-    runner.run(inputs, outputs);
+    if (arguments.on_device) device_inputs = upload_all(program, runner, inputs);
+    run();
   } catch (const Error& error) {
     if (!made_up) throw;
     throw Error(fmt::format("{} (with made-up inputs: give sizes with --shape, or files with -i)", error.what()));
   }
   report.first_result_ms += ms_since(first_run);
 
-  time_runs(runner, inputs, outputs, arguments.seconds, report);
+  time_runs(run, arguments.seconds, report);
+  report.driver_ms = std::chrono::duration<double, std::milli>(program.impl().backends.driver_start).count();
+  report.device = program.device();
+  report.on_device = arguments.on_device;
   report.threads = program.threads();
   report.arena_bytes = runner.arena_bytes();
   report.nodes = program.nodes();

@@ -28,6 +28,7 @@ struct Arguments {
   std::optional<std::string> labels;
   std::optional<int> top;
   double seconds = 2;
+  bool on_device = false;
   bool json = false;
   std::optional<std::string> dot;
 };
@@ -35,6 +36,6 @@ struct Arguments {
 void run(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
-void list_devices();
+void list_devices(const Arguments& arguments);
 
 }  // namespace ulna::cli

@@ -1,11 +1,24 @@
 #include "cli/compile.hpp"
 
+#include <algorithm>
+
+#include "cli/progress.hpp"
 #include "core/error.hpp"
+#include "core/os/descriptor.hpp"
 
 namespace ulna::cli {
 
 Program compile_as_asked(const Model& model, const Arguments& arguments, Notes& notes) {
-  Program program = compile(model, arguments.options);
+  Options options = arguments.options;
+  if (os::is_standard_error_a_terminal()) options.opencl.progress = show_progress;
+  Program program = compile(model, options);
+  if (const std::string missing = program.missing_backends(); !missing.empty())
+    notes.add("a listed backend is not available: " + missing);
+  const opencl::Options& asked = options.opencl;
+  if (std::ranges::count(options.backends, "opencl") == 0 &&
+      (!asked.device.empty() || !asked.library.empty() || asked.profile != opencl::Profile::Automatic || asked.tune)) {
+    notes.add("the options for OpenCL have no effect without --backend opencl");
+  }
   if (program.precision() != arguments.options.precision)
     notes.add("--precision has no effect, since the hardware cannot multiply in that type. Floats stay fp32");
   return program;

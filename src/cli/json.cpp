@@ -46,10 +46,13 @@ std::string to_json(const BenchReport& report) {
                {"min_ms", report.min_ms},
                {"p99_ms", report.p99_ms},
                {"first_result_ms", report.first_result_ms},
+               {"driver_ms", report.driver_ms},
                {"runs", report.runs},
                {"threads", report.threads},
                {"arena_bytes", report.arena_bytes},
                {"isa", report.isa},
+               {"device", report.device.empty() ? Json() : Json(report.device)},
+               {"on_device", report.on_device},
                {"placement", count_by(report.nodes, &NodeInfo::backend)}});
 }
 

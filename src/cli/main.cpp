@@ -7,6 +7,7 @@
 #include <new>
 
 #include "cli/commands.hpp"
+#include "cli/progress.hpp"
 #include "cli/text.hpp"
 #include "core/limits.hpp"
 #include "core/os/topology.hpp"
@@ -32,6 +33,7 @@ constexpr const char* kRunExamples = R"(Examples:
 
 constexpr const char* kBenchExamples = R"(Examples:
   ulna bench mobilenet.tflite --threads 1
+  ulna bench resnet.onnx --backend opencl --on-device --cache ~/.cache/ulna
   ulna bench detector.onnx --shape images=1x3x640x640 --seconds 10 --json)";
 
 constexpr const char* kInspectExamples = R"(Examples:
@@ -110,6 +112,22 @@ bool parse_shape(const std::string& word, Options& options) {
   return !sizes.empty() && std::ranges::min(sizes) >= 0;
 }
 
+void add_library_option(CLI::App& command, opencl::Options& options) {
+  add_text(command, "--opencl-library", "FILE", "The OpenCL loader or driver to open", options.library);
+}
+
+void add_opencl_options(CLI::App& command, opencl::Options& options) {
+  command.option_defaults()->group("With --backend opencl");
+  add_text(command, "--device", "ID|NAME", "An id from `ulna devices`, or a part of a name there", options.device);
+  add_library_option(command, options);
+  add_value(command, "--opencl-profile", "desktop|mobile", "The kernels' style (default: mobile on Mali and Adreno)",
+            "desktop or mobile", [&](const std::string& word) {
+              options.profile = word == "mobile" ? opencl::Profile::Mobile : opencl::Profile::Desktop;
+              return word == "desktop" || word == "mobile";
+            });
+  command.add_flag("--tune", options.tune, "Time the choices of tiles and work-groups; --cache keeps the results");
+}
+
 void add_model_options(CLI::App& command, Arguments& arguments) {
   Options& options = arguments.options;
   command.add_option("MODEL", arguments.model, "A .tflite or .onnx file")->required()->type_name("");
@@ -138,7 +156,8 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
                                                    : Precision::Float32;
               return word == "fp32" || word == "fp16" || word == "bf16";
             });
-  add_text(command, "--cache", "DIR", "Keeps packed weights there, for a quicker start", options.cache);
+  add_text(command, "--cache", "DIR", "Keeps packed weights and OpenCL binaries there, for a quicker start",
+           options.cache);
   command.add_flag_callback(
       "--no-winograd", [&] { options.winograd = false; }, "Slower 3x3 convolutions, in less memory");
   add_text(command, "--entry", "NAME", "The graph to call, such as a TFLite signature", options.entry);
@@ -147,6 +166,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
   add_number(command, "--seed", "N", "Where random operators start (default: 0)", "a whole number from 0",
              std::uint64_t{0}, UINT64_MAX, options.seed);
   command.add_flag_callback("--no-optimize", [&] { options.optimize = false; }, "Run the graph without rewrites");
+  add_opencl_options(command, options.opencl);
 }
 
 void add_input_options(CLI::App& command, Arguments& arguments) {
@@ -179,6 +199,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_input_options(bench_command, arguments);
   add_number(bench_command, "--seconds", "S", "How long to run (default: 2)", "a number from 0", 0.0, HUGE_VAL,
              arguments.seconds);
+  bench_command.add_flag("--on-device", arguments.on_device, "Keep the inputs and outputs on the OpenCL device");
   bench_command.add_flag("--json", arguments.json, "Print one JSON object");
   add_model_options(bench_command, arguments);
   bench_command.footer(kBenchExamples)->callback([&] { bench(arguments); });
@@ -189,9 +210,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_model_options(inspect_command, arguments);
   inspect_command.footer(kInspectExamples)->callback([&] { inspect(arguments); });
 
-  app.add_subcommand("devices", "List the backends and what they run on")
-      ->footer("ULNA_ISA=portable|avx2|avx512|... caps the instruction set of `cpu`.")
-      ->callback(list_devices);
+  CLI::App& devices_command = *app.add_subcommand("devices", "List the backends and what they run on");
+  add_library_option(devices_command, arguments.options.opencl);
+  devices_command.footer("ULNA_ISA=portable|avx2|avx512|... caps the instruction set of `cpu`.")->callback([&] {
+    list_devices(arguments);
+  });
 }
 
 int dispatch(int argc, char** argv) {
@@ -224,8 +247,10 @@ int main(int argc, char** argv) {
   try {
     return ulna::cli::dispatch(argc, argv);
   } catch (const std::bad_alloc&) {
+    ulna::cli::erase_progress();
     ulna::cli::print_message("out of memory. Try smaller inputs, or a smaller batch");
   } catch (const std::exception& error) {
+    ulna::cli::erase_progress();
     ulna::cli::print_message(error.what());
   }
   return ulna::cli::kFailed;

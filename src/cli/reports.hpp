@@ -13,10 +13,15 @@ struct BenchReport {
   double min_ms = 0;
   double p99_ms = 0;
   double first_result_ms = 0;
+  /// The part of that in which the OpenCL driver started.
+  double driver_ms = 0;
   std::size_t runs = 0;
   int threads = 0;
   std::size_t arena_bytes = 0;
   std::string isa;
+  /// Empty without OpenCL.
+  std::string device;
+  bool on_device = false;
   std::vector<NodeInfo> nodes;
 };
 
