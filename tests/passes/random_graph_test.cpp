@@ -1,8 +1,10 @@
-// Random graphs: `cpu` with rewrites against `ref` without. ULNA_RANDOM_GRAPHS sets how many, for a long run.
+// Random graphs: `cpu` and `opencl` with rewrites against `ref` without. For a long run, ULNA_RANDOM_GRAPHS and
+// ULNA_RANDOM_OPENCL_GRAPHS set how many.
 #include <cstdlib>
 
 #include "graph/ops/indexing.hpp"
-#include "support/layers.hpp"
+#include "opencl/support.hpp"
+#include "runtime/fake_device.hpp"
 
 namespace ulna::test {
 namespace {
@@ -183,10 +185,15 @@ class GraphGrower {
   std::vector<Known> values_;
 };
 
-std::uint64_t graph_count() {
-  const char* asked = std::getenv("ULNA_RANDOM_GRAPHS");
-  return asked != nullptr ? std::stoull(asked) : 1000;
+std::uint64_t count_from(const char* variable, std::uint64_t otherwise) {
+  const char* asked = std::getenv(variable);
+  return asked != nullptr ? std::stoull(asked) : otherwise;
 }
+
+std::uint64_t graph_count() { return count_from("ULNA_RANDOM_GRAPHS", 1000); }
+
+/// Nearly every node is a kernel to build.
+std::uint64_t opencl_graph_count() { return count_from("ULNA_RANDOM_OPENCL_GRAPHS", 2); }
 
 /// The largest magnitude of any float in the graph. A difference of two such values has their error, however small it
 /// is.
@@ -210,39 +217,105 @@ TEST(RandomGraphs, InFloatsMatchTheReference) {
   }
 }
 
+TEST(RandomGraphs, CutAnywhereBetweenHostAndDeviceMatchTheReference) {
+  for (std::uint64_t seed = 0; seed < graph_count(); ++seed) {
+    Net net(seed);
+    const Model model = net.model(GraphGrower(net, false).grow(net.random.between(3, 30)));
+    const double share = net.random.pick({0.0, 0.1, 0.4});
+    FakeDevice device{.declines = [&](const Node& /*node*/) { return net.random.chance(share); },
+                      .largest_allocation = net.random.pick({100'000, 1 << 30})};
+    const Program program = device.compile(model, {.fallback = net.random.chance(0.5), .threads = 1});
+    Runner runner(program);
+    runner.run(net.inputs);
+    const std::vector<Tensor> got = runner.run(net.inputs);
+    const std::vector<Tensor> want = run_reference(model, net.inputs);
+    const Tolerance tolerance{.absolute = 1e-5 * largest_value(net)};
+    for (std::size_t i = 0; i < want.size(); ++i) ASSERT_TRUE(is_close(got[i], want[i], tolerance)) << "seed " << seed;
+    if (std::ranges::all_of(program.nodes(), [](const NodeInfo& node) { return node.backend == "fake"; })) {
+      ASSERT_LE(std::ranges::count(stages_of(program), 'D'), 1) << "seed " << seed;
+    }
+  }
+}
+
 /// A node may be one step off, which the next ones can widen without limit. So every quantised tensor is compared, in
 /// order: the first that differs had equal inputs, and must be within a step. Where none does, the outputs must be
 /// equal.
+class QdqGraph {
+ public:
+  explicit QdqGraph(std::uint64_t seed)
+      : net_(seed),
+        model_(net_.model(GraphGrower(net_, true).grow(net_.random.between(2, 12)))),
+        laid_open_(net_.model(quantized_values())),
+        want_(run_reference(model_, net_.inputs)),
+        want_inside_(run_reference(laid_open_, net_.inputs)) {}
+
+  /// Returns whether no tensor differed.
+  bool check(const Options& options) const {
+    const std::vector<Tensor> inside = Runner(compile(laid_open_, options)).run(net_.inputs);
+    for (std::size_t i = 0; i < inside.size(); ++i) {
+      EXPECT_TRUE(is_close(inside[i], want_inside_[i], {.steps = 1}, true));
+      if (!is_close(inside[i], want_inside_[i], {.steps = 0}, true)) return false;
+    }
+    const std::vector<Tensor> got = Runner(compile(model_, options)).run(net_.inputs);
+    for (std::size_t i = 0; i < got.size(); ++i) EXPECT_TRUE(is_close(got[i], want_[i], {.of_largest = 0}));
+    return true;
+  }
+
+ private:
+  std::vector<ValueId> quantized_values() const {
+    std::vector<ValueId> values;
+    for (ValueId id = 0; id < net_.graph().value_count(); ++id) {
+      if (net_.type(id).quant && net_.graph().constant(id) == nullptr) values.push_back(id);
+    }
+    return values;
+  }
+
+  Net net_;
+  Model model_;
+  Model laid_open_;
+  std::vector<Tensor> want_;
+  std::vector<Tensor> want_inside_;
+};
+
 TEST(RandomGraphs, InQdqFormMatchTheReference) {
   std::uint64_t runs = 0;
   std::uint64_t equal_runs = 0;
-  for (std::uint64_t seed = 0; seed < graph_count(); ++seed) {
-    Net net(seed);
-    const Model model = net.model(GraphGrower(net, true).grow(net.random.between(2, 12)));
-    std::vector<ValueId> quantized;
-    for (ValueId id = 0; id < net.graph().value_count(); ++id) {
-      if (net.type(id).quant && net.graph().constant(id) == nullptr) quantized.push_back(id);
-    }
-    const Model laid_open = net.model(quantized);
-    const std::vector<Tensor> want_inside = run_reference(laid_open, net.inputs);
-    const std::vector<Tensor> want = run_reference(model, net.inputs);
+  for (std::uint64_t seed = 0; seed < graph_count() && !HasFailure(); ++seed) {
+    const QdqGraph graph(seed);
     for_each_isa([&](std::string_view isa) {
-      const auto run = [&](const Model& which) {
-        return Runner(compile(which, {.fallback = false, .threads = 2})).run(net.inputs);
-      };
+      SCOPED_TRACE(fmt::format("{}, seed {}", isa, seed));
       ++runs;
-      const std::vector<Tensor> inside = run(laid_open);
-      for (std::size_t i = 0; i < inside.size(); ++i) {
-        ASSERT_TRUE(is_close(inside[i], want_inside[i], {.steps = 1}, true)) << isa << ", seed " << seed;
-        if (!is_close(inside[i], want_inside[i], {.steps = 0}, true)) return;
-      }
-      ++equal_runs;
-      const std::vector<Tensor> got = run(model);
-      for (std::size_t i = 0; i < got.size(); ++i)
-        ASSERT_TRUE(is_close(got[i], want[i], {.of_largest = 0})) << isa << ", seed " << seed;
+      if (graph.check({.fallback = false, .threads = 2})) ++equal_runs;
     });
   }
   EXPECT_GT(equal_runs, runs / 4);
+}
+
+using OpenClRandomGraphs = OpenCl;
+
+/// The profiles take turns. `cpu` gets only what the device declines.
+Options opencl_options_for(std::uint64_t seed) {
+  Options options = opencl_options(seed % 2 == 0 ? opencl::Profile::Desktop : opencl::Profile::Mobile);
+  options.backends.emplace_back("cpu");
+  return options;
+}
+
+TEST_F(OpenClRandomGraphs, InFloatsMatchTheReference) {
+  for (std::uint64_t seed = 0; seed < opencl_graph_count(); ++seed) {
+    Net net(seed);
+    const Model model = net.model(GraphGrower(net, false).grow(net.random.between(3, 20)));
+    const std::vector<Tensor> got = Runner(compile(model, opencl_options_for(seed))).run(net.inputs);
+    const std::vector<Tensor> want = run_reference(model, net.inputs);
+    const Tolerance tolerance{.absolute = 1e-5 * largest_value(net)};
+    for (std::size_t i = 0; i < want.size(); ++i) EXPECT_TRUE(is_close(got[i], want[i], tolerance)) << "seed " << seed;
+  }
+}
+
+TEST_F(OpenClRandomGraphs, InQdqFormMatchTheReference) {
+  for (std::uint64_t seed = 0; seed < opencl_graph_count(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    QdqGraph(seed).check(opencl_options_for(seed));
+  }
 }
 
 }  // namespace

@@ -4,9 +4,10 @@
 #include <new>
 
 #include "graph/ops/control.hpp"
+#include "opencl/support.hpp"
 #include "runtime/api.hpp"
 #include "runtime/arena.hpp"
-#include "support/layers.hpp"
+#include "ulna/opencl.hpp"
 
 namespace {
 
@@ -163,6 +164,32 @@ TEST(Allocation, ARepeatedRunMakesNone) {
     for (int run = 0; run < 5; ++run) runner.run(net.inputs, outputs);
     EXPECT_EQ(allocations, when_warm);
   }
+}
+
+using OpenClAllocation = OpenCl;
+
+TEST_F(OpenClAllocation, ARepeatedRunMakesNone) {
+#ifndef ULNA_COUNTS_ALLOCATIONS
+  GTEST_SKIP() << "the sanitizer has its own operator new";
+#endif
+  Net net;
+  const ValueId sum =
+      binary(net, Add, net.add_many(ReadState{0, 1}, {}, std::vector<Element>(1))[0], net.dynamic_input({1024}));
+  net.add_many(WriteState{0}, {sum}, 0);
+  const Program program = compile(net.model({sum}, {{"sum", net.inputs[0]}}), opencl_options());
+  if (program.device().find("pthread") == std::string::npos)
+    GTEST_SKIP() << "a driver other than PoCL may call new itself";
+  Runner runner(program);
+  std::array<Tensor, 1> outputs;
+  const std::array device_inputs = {opencl::Tensor::import_host(program, net.inputs[0])};
+  std::array<opencl::Tensor, 1> device_outputs;
+  long when_warm = 0;
+  for (int run = 0; run < 8; ++run) {
+    if (run == 3) when_warm = allocations;
+    runner.run(net.inputs, outputs);
+    opencl::run(runner, device_inputs, device_outputs);
+  }
+  EXPECT_EQ(allocations, when_warm);
 }
 
 }  // namespace
