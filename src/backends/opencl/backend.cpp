@@ -10,6 +10,10 @@ namespace {
 
 constexpr std::array kFamilies = {
     elementwise_lowerings,  //
+    norm_lowerings,         //
+    pool_lowerings,         //
+    reduce_lowerings,       //
+    softmax_lowerings,      //
 };
 
 class OpenClBackend final : public Backend, Accelerator {

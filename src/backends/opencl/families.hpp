@@ -5,5 +5,9 @@
 namespace ulna::opencl {
 
 std::vector<OpLowering> elementwise_lowerings();
+std::vector<OpLowering> norm_lowerings();
+std::vector<OpLowering> pool_lowerings();
+std::vector<OpLowering> reduce_lowerings();
+std::vector<OpLowering> softmax_lowerings();
 
 }  // namespace ulna::opencl

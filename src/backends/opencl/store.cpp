@@ -249,6 +249,10 @@ Store::Store(const Context& context, NodeId id) {
   linker.finish();
 }
 
+Store::Store(const View& y) : result_(y), y_(y) {
+  if (y.element.quant) numbers_.emplace_back("result_place", form_of(y.element));
+}
+
 Store Store::of_elementwise(const Context& context, NodeId id) {
   Store store;
   Linker linker(context, store, id);

@@ -18,7 +18,7 @@ class Store {
   /// For a kernel that leaves even the node itself, an elementwise one, to the hook.
   static Store of_elementwise(const Context& context, NodeId id);
   /// With no followers.
-  explicit Store(const View& y) : result_(y), y_(y) {}
+  explicit Store(const View& y);
 
   /// The node and its followers.
   const std::vector<NodeId>& nodes() const { return nodes_; }

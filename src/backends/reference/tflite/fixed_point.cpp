@@ -143,6 +143,11 @@ Multiplier Multiplier::reciprocal_root(Index x) {
   return exponent > 0 ? Multiplier{f.scaled(y, exponent), 0} : Multiplier{y, exponent};
 }
 
+Multiplier Multiplier::divided(Index count) const {
+  const int shift = std::min({bit_width(count) - 1, 32, 31 + exponent});
+  return {(mantissa << shift) / count, exponent - shift};
+}
+
 Index Multiplier::operator()(Index x) const {
   return rounding_shift(kFixed32.times(kFixed32.scaled(x, std::max(exponent, 0)), mantissa), -exponent);
 }

@@ -62,6 +62,8 @@ struct Multiplier {
   static Multiplier reciprocal_root(Index x);
 
   Multiplier shifted(int by) const { return {mantissa, exponent + by}; }
+  /// Over `count`, after a shift that keeps most of the mantissa's bits.
+  Multiplier divided(Index count) const;
   /// For 32-bit numbers. It rounds twice: the product, then the shift.
   Index operator()(Index x) const;
   /// For 64-bit sums. It rounds once, with a mantissa cut to 16 bits.

@@ -1,7 +1,6 @@
 // Sums, means, products and average pooling.
 #include "graph/ops/reduce.hpp"
 
-#include <bit>
 #include <cmath>
 
 #include "backends/reference/groups.hpp"
@@ -16,13 +15,6 @@ Index sum_of(const std::vector<Index>& x, const Group& group) {
   Index sum = 0;
   for (const Index offset : group.offsets) sum += x[group.first + offset];
   return sum;
-}
-
-/// The factor divided by `count`, after a shift that keeps most of the mantissa's bits.
-Multiplier divided(Multiplier m, Index count) {
-  const int shift =
-      std::min({static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 1, 32, 31 + m.exponent});
-  return {(m.mantissa << shift) / count, m.exponent - shift};
 }
 
 /// Every step rescales, by its share of the whole factor, so that no partial product overflows.
@@ -41,7 +33,7 @@ bool reduce(const Reduce& op, const Call& call) {
   const Index count = call.type(0).size() / call.output().size();
   const double y_scale = scale_of(call.output());
   const double share = op.kind == Product ? std::pow(y_scale, 1 / static_cast<double>(count)) : y_scale;
-  const Multiplier factor = divided(Multiplier::of(scale_of(call.type(0)) / share), op.kind == Mean ? count : 1);
+  const Multiplier factor = Multiplier::of(scale_of(call.type(0)) / share).divided(op.kind == Mean ? count : 1);
   const std::vector<Index> x = steps_of(call, 0);
   std::vector<Index> y(call.output().size());
   for_each_reduction(call.shape(0), *op.axes(call), [&](const Group& group) {
