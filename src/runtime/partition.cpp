@@ -39,7 +39,7 @@ class Islands {
 
 class SideChooser {
  public:
-  SideChooser(const Graph& graph, std::span<const NodePlacement> placements)
+  SideChooser(const Graph& graph, std::span<const NodePlacement> placements, bool insists_on_device)
       : graph_(graph), placements_(placements), sides_(graph.node_count()) {
     const int count = graph.node_count();
     for (NodeId id = 0; id < count; ++id) {
@@ -51,6 +51,9 @@ class SideChooser {
     }
     // What is left feeds only the graph's outputs and the runtime's nodes.
     for (NodeId id = 0; id < count; ++id) choose(id, of_producers(id));
+    const auto is_output = [&](ValueId id) { return graph.value(id).output_uses > 0; };
+    for (NodeId id = count - 1; id >= 0 && insists_on_device; --id)
+      choose(id, std::ranges::any_of(graph.node(id).outputs, is_output) ? Side(true) : of_readers(id));
   }
 
   bool is_on_device(NodeId id) const { return sides_[id].value_or(false); }
@@ -132,8 +135,9 @@ void recall_cheap_islands(const Graph& graph, const Backend& cpu, std::span<Node
   }
 }
 
-void choose_sides(const Graph& graph, std::span<const Backend* const> backends, std::span<NodePlacement> placements) {
-  const SideChooser sides(graph, placements);
+void choose_sides(const Graph& graph, std::span<const Backend* const> backends, bool allows_fallback,
+                  std::span<NodePlacement> placements) {
+  const SideChooser sides(graph, placements, !allows_fallback && has_device(backends[0]));
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     NodePlacement& placement = placements[id];
     placement.on_device = sides.is_on_device(id);

@@ -9,6 +9,8 @@ namespace ulna {
 void recall_cheap_islands(const Graph& graph, const Backend& cpu, std::span<NodePlacement> placements);
 
 /// Sets NodePlacement::on_device. Shape arithmetic that only the host reads moves to one of `backends` there.
-void choose_sides(const Graph& graph, std::span<const Backend* const> backends, std::span<NodePlacement> placements);
+/// Copies that lead straight from inputs to outputs are the host's, unless the device is preferred with no fallback.
+void choose_sides(const Graph& graph, std::span<const Backend* const> backends, bool allows_fallback,
+                  std::span<NodePlacement> placements);
 
 }  // namespace ulna

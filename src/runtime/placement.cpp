@@ -61,7 +61,7 @@ std::vector<NodePlacement> place(const Graph& graph, std::span<const Backend* co
   if (std::ranges::any_of(backends, [](const Backend* backend) { return backend->accelerator() != nullptr; })) {
     const auto cpu = std::ranges::find(backends, "cpu", &Backend::name);
     if (allows_fallback && cpu != backends.end()) recall_cheap_islands(graph, **cpu, placements);
-    choose_sides(graph, backends, placements);
+    choose_sides(graph, backends, allows_fallback, placements);
   }
   return placements;
 }

@@ -9,6 +9,9 @@
 namespace ulna::test {
 namespace {
 
+/// Of a value that a later node may read.
+constexpr Index kMostElements = 20000;
+
 /// Every operator here keeps values of ordinary size and is smooth enough for rounding errors not to grow. In a
 /// quantised graph each node stands between Converts, as in a QDQ file.
 class GraphGrower {
@@ -44,7 +47,7 @@ class GraphGrower {
   }
 
   void keep(ValueId id, const Shape& shape) {
-    if (element_count(shape) > 20000) return;
+    if (element_count(shape) > kMostElements) return;
     if (quantized_) {
       if (!shared_element_.quant || random_.chance(0.5))
         shared_element_ = {DType::UInt8, per_tensor(static_cast<float>(random_.real(0.02, 0.04)), 120)};
@@ -217,14 +220,24 @@ TEST(RandomGraphs, InFloatsMatchTheReference) {
   }
 }
 
+/// In bytes.
+Index largest_tensor(const Net& net) {
+  auto largest = static_cast<Index>(kMostElements * sizeof(float));
+  for (ValueId id = 0; id < net.graph().value_count(); ++id) {
+    if (net.graph().constant(id) != nullptr) largest = std::max(largest, net.type(id).byte_size());
+  }
+  return largest;
+}
+
 TEST(RandomGraphs, CutAnywhereBetweenHostAndDeviceMatchTheReference) {
   for (std::uint64_t seed = 0; seed < graph_count(); ++seed) {
     Net net(seed);
     const Model model = net.model(GraphGrower(net, false).grow(net.random.between(3, 30)));
     const double share = net.random.pick({0.0, 0.1, 0.4});
     FakeDevice device{.declines = [&](const Node& /*node*/) { return net.random.chance(share); },
-                      .largest_allocation = net.random.pick({100'000, 1 << 30})};
-    const Program program = device.compile(model, {.fallback = net.random.chance(0.5), .threads = 1});
+                      .largest_allocation = net.random.pick({largest_tensor(net), Index{1} << 30})};
+    const bool fallback = net.random.chance(0.5);
+    const Program program = device.compile(model, {.fallback = fallback, .threads = 1});
     Runner runner(program);
     runner.run(net.inputs);
     const std::vector<Tensor> got = runner.run(net.inputs);
@@ -233,6 +246,7 @@ TEST(RandomGraphs, CutAnywhereBetweenHostAndDeviceMatchTheReference) {
     for (std::size_t i = 0; i < want.size(); ++i) ASSERT_TRUE(is_close(got[i], want[i], tolerance)) << "seed " << seed;
     if (std::ranges::all_of(program.nodes(), [](const NodeInfo& node) { return node.backend == "fake"; })) {
       ASSERT_LE(std::ranges::count(stages_of(program), 'D'), 1) << "seed " << seed;
+      ASSERT_TRUE(fallback || stages_of(program).find('H') == std::string::npos) << "seed " << seed;
     }
   }
 }

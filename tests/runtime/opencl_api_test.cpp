@@ -286,6 +286,22 @@ TEST_F(OpenClApi, ARunnerWorksAgainAfterRunningOutOfMemory) {
   EXPECT_TRUE(is_close(runner.run(net.inputs)[0], sum, {}));
 }
 
+TEST_F(OpenClApi, AnArenaIsSplitOverAllocations) {
+  Net wide;
+  std::vector<ValueId> chain = {wide.dynamic_input({kSize})};
+  // Each value is read twice, so it is stored, and the first ones are needed until the end.
+  for (int i = 0; i < 4; ++i) chain.push_back(add(wide, chain.back(), chain.back()));
+  std::vector<ValueId> outputs;
+  for (int i = 1; i < 4; ++i) outputs.push_back(add(wide, chain[i], chain.back()));
+  const Model split = wide.model(outputs);
+  const opencl::LoweredLimits limits({.largest_allocation = 2 * kBytes});
+  Runner runner(compile(split, opencl_options()));
+  const std::vector<Tensor> got = runner.run(wide.inputs);
+  const std::vector<Tensor> want = run_reference(split, wide.inputs);
+  for (std::size_t i = 0; i < want.size(); ++i) EXPECT_TRUE(is_close(got[i], want[i], {}));
+  EXPECT_EQ(runner.arena_bytes(), 4 * kBytes);
+}
+
 TEST_F(OpenClApi, ThreadsShareAProgram) {
   const Program program = compile(model, opencl_options());
   std::vector<std::jthread> callers(3);

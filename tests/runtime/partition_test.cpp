@@ -162,6 +162,18 @@ TEST(Partition, MovesOnlyWhatAReaderNeeds) {
   }
 }
 
+TEST(Partition, CopiesAloneGoToTheDeviceOnlyWithoutFallback) {
+  Net net;
+  const Model model = net.model(net.add_many(Split{1}, {slice(net, net.input({4, 8}), 0, 0, 4, 2)}, 2));
+  for (const bool fallback : {true, false}) {
+    FakeDevice device;
+    const Program program = device.compile(model, {.fallback = fallback});
+    EXPECT_TRUE(is_close(Runner(program).run(net.inputs)[1], run_reference(model, net.inputs)[1], {}));
+    EXPECT_EQ(stages_of(program), fallback ? "H" : "D");
+    EXPECT_EQ(device.traffic(), fallback ? "" : "1 up, 2 down, 1 wait");
+  }
+}
+
 std::string placement_of(const Program& program) {
   std::string letters;
   for (const NodeInfo& node : program.nodes()) letters += node.backend[0];
