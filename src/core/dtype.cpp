@@ -74,10 +74,12 @@ std::uint16_t to_half(double value) {
   const double magnitude = std::abs(value);
   if (std::isnan(value)) return sign | 0x7e00U;
   if (magnitude >= 65520) return sign | 0x7c00U;
-  // Counted in steps of its own binade, a value that rounds up to the next one carries into the exponent.
-  const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
-  const auto steps = static_cast<unsigned>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-  return sign | ((static_cast<unsigned>(exponent + 14) << 10) + steps);
+  // Adding a power of 2 whose last place is the half's rounds the value, and leaves its steps in the sum's low bits.
+  // One that rounds up to the next binade carries into the exponent.
+  constexpr std::uint64_t kLeastNormal = 1023 - 14;
+  const std::uint64_t exponent = std::max(std::bit_cast<std::uint64_t>(magnitude) >> 52, kLeastNormal);
+  const double sum = magnitude + std::bit_cast<double>((exponent + 42) << 52);
+  return sign | (((exponent - kLeastNormal) << 10) + (std::bit_cast<std::uint64_t>(sum) & 0xfff));
 }
 
 float bfloat_to_float(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }

@@ -9,7 +9,9 @@ namespace ulna::opencl {
 namespace {
 
 constexpr std::array kFamilies = {
+    conv_lowerings,         //
     elementwise_lowerings,  //
+    matmul_lowerings,       //
     norm_lowerings,         //
     pool_lowerings,         //
     reduce_lowerings,       //

@@ -4,7 +4,9 @@
 
 namespace ulna::opencl {
 
+std::vector<OpLowering> conv_lowerings();
 std::vector<OpLowering> elementwise_lowerings();
+std::vector<OpLowering> matmul_lowerings();
 std::vector<OpLowering> norm_lowerings();
 std::vector<OpLowering> pool_lowerings();
 std::vector<OpLowering> reduce_lowerings();
