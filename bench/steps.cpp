@@ -1,10 +1,12 @@
 // The time of each step of a model, and the totals by kernel: the profile to tune by.
+// A time on a device includes the wait for it. With --tune, each launch also lists all that were tried.
 
 #include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <map>
 
+#include "backends/opencl/choice.hpp"
 #include "runtime/executor.hpp"
 
 namespace {
@@ -32,6 +34,9 @@ std::string describe_nodes(const Graph& graph, const Step& step) {
     }
     text += "; ";
   }
+  if (const auto* launches = dynamic_cast<const opencl::StepLaunches*>(step.device_kernel.get())) {
+    for (const opencl::Choice& choice : launches->choices()) text += fmt::format("{{{}}} ", choice.describe());
+  }
   return text;
 }
 
@@ -43,6 +48,12 @@ void profile(const std::vector<std::string>& arguments) {
       options.threads = std::stoi(arguments.at(++i));
     } else if (arguments[i] == "--bf16") {
       options.precision = Precision::BFloat16;
+    } else if (arguments[i] == "--fp16") {
+      options.precision = Precision::Float16;
+    } else if (arguments[i] == "--opencl") {
+      options.backends = {"opencl"};
+    } else if (arguments[i] == "--tune") {
+      options.opencl.tune = true;
     } else {
       inputs.push_back(read_npy(arguments[i]));
     }
@@ -55,6 +66,7 @@ void profile(const std::vector<std::string>& arguments) {
   std::size_t next = 0;
   Clock::time_point last;
   executor.observe([&](const Graph& graph, const Step& step) {
+    if (step.device_kernel) executor.queue()->finish();
     const double time = std::chrono::duration<double, std::micro>(Clock::now() - last).count();
     if (next == rows.size()) rows.push_back({step.name, describe_nodes(graph, step), time});
     rows[next].microseconds = std::min(rows[next].microseconds, time);
@@ -87,7 +99,7 @@ void profile(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   if (argc < 2) {
-    std::cerr << "usage: ulna-bench-steps MODEL [-t THREADS] [--bf16] INPUT.npy...\n";
+    std::cerr << "usage: ulna-bench-steps MODEL [-t THREADS] [--bf16 | --fp16] [--opencl [--tune]] INPUT.npy...\n";
     return 2;
   }
   try {

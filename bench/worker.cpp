@@ -10,6 +10,7 @@
 #include "facts.hpp"
 #include "peak.hpp"
 #include "runtime/api.hpp"
+#include "ulna/opencl.hpp"
 
 namespace ulna::bench {
 namespace {
@@ -35,7 +36,8 @@ struct Job {
     }
   }
 
-  std::map<std::string, std::string> values = {{"threads", "1"}, {"tokens", "0"}, {"precision", "fp32"}};
+  std::map<std::string, std::string> values = {
+      {"threads", "1"}, {"tokens", "0"}, {"precision", "fp32"}, {"backend", "cpu"}};
   std::vector<Tensor> inputs;
 };
 
@@ -47,6 +49,9 @@ Options options_of(Job& job) {
   require(precision != kPrecisions.end(), "there is no precision {}", quote(job.values["precision"]));
   options.precision = static_cast<Precision>(precision - kPrecisions.begin());
   options.cache = job.values["cache"];
+  options.backends = {job.values["backend"]};
+  options.fallback = options.backends[0] == "cpu";
+  options.opencl.tune = job.values.contains("tune");
   return options;
 }
 
@@ -74,20 +79,31 @@ void serve(Job& job) {
   Runner runner{program};
   std::vector<Tensor> outputs(program.outputs().size());
   require(tokens == 0 || job.inputs.size() == outputs.size() + 2, "the model is no decoder with a key-value cache");
+  const bool on_device = job.values.contains("on_device");
+  std::vector<opencl::Tensor> device_inputs;
+  std::vector<opencl::Tensor> device_outputs(on_device ? outputs.size() : 0);
+  for (std::size_t i = 0; on_device && i < job.inputs.size(); ++i) {
+    const Tensor& input = job.inputs[i];
+    opencl::upload(runner, input, device_inputs.emplace_back(program, input.dtype(), input.shape()));
+  }
   const auto run = [&] {
+    if (on_device) return opencl::run(runner, device_inputs, device_outputs);
     tokens > 0 ? generate(runner, job.inputs, tokens, outputs) : runner.run(job.inputs, outputs);
   };
   run();
   const double first_seconds = seconds_since(opened);
+  for (std::size_t i = 0; i < device_outputs.size(); ++i) outputs[i] = opencl::download(runner, device_outputs[i]);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     write_npy(fmt::format("{}/output_{}.npy", job.values["folder"], i), outputs[i]);
   }
-  std::cout << fmt::format(R"json({{"version": "{0} ({1})", "isa": "{1}", "precision": "{2}", "first_ms": {3}, )json"
-                           R"("nodes_on_ref": {4}, "arena_bytes": {5}, "live_bytes": {6}, "packed_bytes": {7}}})",
-                           version(), isa_in_use(), kPrecisions.at(static_cast<std::size_t>(program.precision())),
-                           1000 * first_seconds, std::ranges::count(program.nodes(), "ref", &NodeInfo::backend),
-                           runner.arena_bytes(), most_live_bytes(program), program.impl().weights.byte_size())
-            << std::endl;
+  std::cout
+      << fmt::format(
+             R"json({{"version": "{0} ({1})", "isa": "{1}", "precision": "{2}", "first_ms": {3}, )json"
+             R"("device": {8:?}, "nodes_on_ref": {4}, "arena_bytes": {5}, "live_bytes": {6}, "packed_bytes": {7}}})",
+             version(), isa_in_use(), kPrecisions.at(static_cast<std::size_t>(program.precision())),
+             1000 * first_seconds, std::ranges::count(program.nodes(), "ref", &NodeInfo::backend), runner.arena_bytes(),
+             most_live_bytes(program), program.impl().weights.byte_size(), program.device())
+      << std::endl;
 
   double median = 0;
   for (double seconds = 0; std::cin >> seconds;) {

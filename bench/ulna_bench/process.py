@@ -2,6 +2,7 @@
 
 A worker's arguments are NAME=VALUE: `model`, `threads`, `tokens`, `folder`, and an `input` for each. Some take
 `precision`, `cache`, or `warm_up`, a model of one float to run first so that the engine's libraries are loaded.
+Ulna's also takes `backend`, and for OpenCL `tune` and `on_device`.
 
 It prints "ready" and waits for a line. Then it opens the model, runs it once, writes FOLDER/output_N.npy, and prints a
 line of JSON with its `version`, `first_ms` and whatever else it knows. Each further line that it reads is a round's

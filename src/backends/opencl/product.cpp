@@ -110,6 +110,7 @@ Choice gemm_choice(const Context& context, const Product& product, const Product
     const Tile& tile = tiles[number];
     Launch launch(tile.is_staged() ? "gemm_staged" : "gemm_direct");
     tile.define_in(launch, context.facts());
+    launch.label(fmt::format("{} of {}x{}x{} as {}", size.count, size.rows, size.columns, size.chunks, tile.name()));
     add_parameters(launch, product);
     end.add_to(launch, y_columns % 4 == 0 ? 4 : 1, are_integers(panels.factors));
     const Index across = ceil_div(size.columns, tile.columns());

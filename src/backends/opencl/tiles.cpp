@@ -72,17 +72,18 @@ void Tile::define_in(Launch& launch, const DeviceFacts& facts) const {
   launch.define("ITEM_ROWS", item_rows).define("ITEM_POSITIONS", item_positions).define("TEAMS", teams);
   launch.define("DOWN", down).define("ACROSS", tensor_cores ? 1 : across);
   launch.define("TENSOR_CORES", tensor_cores ? 1 : 0).define("HAS_DP4A", facts.ptx >= 61 ? 1 : 0);
-  const std::string shape =
-      fmt::format("{}x{} by {}{}", rows(), columns(), items(), tensor_cores ? " on tensor cores" : "");
   if (is_staged()) {
-    launch.define("TEAMS_ACROSS", teams_across)
-        .define("DEPTH", depth)
-        .label(fmt::format("staged {}, {} deep", shape, depth));
+    launch.define("TEAMS_ACROSS", teams_across).define("DEPTH", depth);
   } else {
-    launch.define("SLICES", slices)
-        .define("TURNS", turns)
-        .label(fmt::format("direct {}, {}x{} deep", shape, slices, turns));
+    launch.define("SLICES", slices).define("TURNS", turns);
   }
+}
+
+std::string Tile::name() const {
+  const std::string form =
+      is_staged() ? fmt::format("staged({},{},{},{},{})", item_rows, item_positions, teams, teams_across, depth)
+                  : fmt::format("direct({},{},{},{},{},{})", item_rows, item_positions, down, teams, slices, turns);
+  return tensor_cores ? form + " on tensor cores" : form;
 }
 
 std::vector<Tile> ranked_tiles(const DeviceFacts& facts, const GemmSize& size) {

@@ -25,6 +25,7 @@ struct Tile {
   Index columns() const { return Index{item_positions} * 8 * teams_across; }
   Index items() const { return Index{tensor_cores ? 32 : down * across} * teams * teams_across * slices; }
   Index local_bytes() const;
+  std::string name() const;
   void define_in(Launch& launch, const DeviceFacts& facts) const;
 };
 
