@@ -286,6 +286,26 @@ TEST_F(OpenClApi, ARunnerWorksAgainAfterRunningOutOfMemory) {
   EXPECT_TRUE(is_close(runner.run(net.inputs)[0], sum, {}));
 }
 
+TEST_F(OpenClApi, ARunnerWorksAgainAfterAKernelsFault) {
+  Net dividing;
+  const ValueId divisor = dividing.input({1}, {DType::Int32});
+  const ValueId left = dividing.add_many(ReadState{0, 1}, {}, std::vector<Element>{{DType::Int32}})[0];
+  const ValueId quotient = binary(dividing, Binary::Kind::Div, left, divisor);
+  dividing.add_many(WriteState{0}, {quotient}, 0);
+  const auto number = [](Index value) { return tensor_of_ints(DType::Int32, {1}, {&value, 1}); };
+  const Program program = compile(dividing.model({quotient}, {{"left", number(60)}}), opencl_options());
+  Runner runner(program);
+  EXPECT_TRUE(contains(error_of([&] { runner.run({number(0)}); }), "divided by zero"));
+  EXPECT_TRUE(is_close(runner.run({number(2)})[0], number(30), {}));
+  std::array<DeviceTensor, 1> outputs;
+  const auto divide_by = [&](Index value) {
+    opencl::run(runner, std::array{send(program, runner, number(value))}, outputs);
+  };
+  EXPECT_TRUE(contains(error_of([&] { divide_by(0); }), "divided by zero"));
+  divide_by(3);
+  EXPECT_TRUE(holds(runner, outputs[0], number(10)));
+}
+
 TEST_F(OpenClApi, AnArenaIsSplitOverAllocations) {
   Net wide;
   std::vector<ValueId> chain = {wide.dynamic_input({kSize})};
