@@ -10,6 +10,11 @@ void OpenCl::SetUp() {
   if (!device.available) GTEST_SKIP() << "OpenCL is not available: " << device.description;
 }
 
+std::uint64_t seed_count(std::uint64_t few) {
+  const char* rounds = std::getenv("ULNA_OPENCL_ROUNDS");
+  return few * (rounds != nullptr ? std::stoull(rounds) : 1);
+}
+
 Options opencl_options(opencl::Profile profile) {
   return {.backends = {"opencl"}, .fallback = false, .threads = 1, .opencl = {.profile = profile}};
 }

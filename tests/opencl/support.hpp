@@ -20,6 +20,9 @@ struct OnDevice {
   bool tune = false;
 };
 
+/// The seeds of a random test: `few`, times $ULNA_OPENCL_ROUNDS if that is set for a long run.
+std::uint64_t seed_count(std::uint64_t few);
+
 /// With no fallback.
 Options opencl_options(opencl::Profile profile = opencl::Profile::Desktop);
 

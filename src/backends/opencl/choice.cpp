@@ -13,7 +13,13 @@ constexpr std::array<Index, 4> kMobileGroups = {64, 16, 32, 128};
 
 constexpr std::size_t kMostArguments = 128;
 
+thread_local std::optional<int> forced;
+
 }  // namespace
+
+ForcedAlternative::ForcedAlternative(int number) { forced = number; }
+
+ForcedAlternative::~ForcedAlternative() { forced.reset(); }
 
 Choice::Choice(const Driver& driver, bool tunes, int count, FunctionRef<Launch(int)> make) {
   gather(driver, tunes, count, make);
@@ -46,7 +52,7 @@ void Choice::gather(const Driver& driver, bool tunes, int count, FunctionRef<Lau
   hasher.add(count);
   state_->key = hasher.digest();
 
-  const std::optional<int> tuned = count > 1 ? driver.tuned(state_->key) : 0;
+  const std::optional<int> tuned = forced ? *forced % count : count > 1 ? driver.tuned(state_->key) : 0;
   const bool is_free = first.has_free_group_;
   const int chosen = tuned && *tuned > 0 && *tuned < count ? *tuned : 0;
   add(chosen, chosen == 0 ? std::move(first) : make(chosen));

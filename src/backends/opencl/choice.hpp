@@ -54,6 +54,15 @@ class Choice {
   std::unique_ptr<State> state_ = std::make_unique<State>();
 };
 
+/// For tests: while it lives, the Choices that this thread makes take that alternative, modulo their number.
+class ForcedAlternative {
+ public:
+  explicit ForcedAlternative(int number);
+  ForcedAlternative(const ForcedAlternative&) = delete;
+  ForcedAlternative& operator=(const ForcedAlternative&) = delete;
+  ~ForcedAlternative();
+};
+
 /// A step's launches, in order.
 class StepLaunches final : public DeviceKernel {
  public:

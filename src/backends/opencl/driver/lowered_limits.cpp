@@ -22,6 +22,7 @@ void LoweredLimits::apply(DeviceReport& device) {
   device.largest_allocation = std::min(device.largest_allocation, current.largest_allocation);
   device.total_memory = std::min(device.total_memory, current.total_memory);
   device.shares_memory = device.shares_memory && current.may_share_memory;
+  device.compute_units = std::min(device.compute_units, current.compute_units);
 }
 
 }  // namespace ulna::opencl

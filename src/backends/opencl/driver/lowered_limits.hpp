@@ -17,6 +17,7 @@ struct Limits {
   Index total_memory = kNone;
   /// False makes transfers go as they do on a discrete GPU.
   bool may_share_memory = true;
+  Index compute_units = kNone;
 };
 
 /// Drivers that this thread opens while it lives report these limits, and enforce them.

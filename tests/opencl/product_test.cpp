@@ -1,0 +1,126 @@
+// Convolutions and matrix products on OpenCL.
+#include "backends/opencl/choice.hpp"
+#include "backends/opencl/driver/lowered_limits.hpp"
+#include "graph/ops/quantize.hpp"
+#include "opencl/support.hpp"
+#include "support/products.hpp"
+
+namespace ulna::test {
+namespace {
+
+using opencl::Profile;
+using OpenClProduct = OpenCl;
+
+/// Each seed takes one profile and one of the tiles, so a long run meets them all.
+void check_random(std::uint64_t few, RandomProduct (*make)(Net&)) {
+  for (std::uint64_t seed = 0; seed < seed_count(few); ++seed) {
+    Net net(seed, arithmetic_for(seed));
+    const auto [y, tolerance] = make(net);
+    const opencl::ForcedAlternative forced(static_cast<int>(net.random.between(0, 1000)));
+    const Profile profile = seed % 3 == 2 ? Profile::Mobile : Profile::Desktop;
+    ASSERT_TRUE(opencl_matches(net, {y}, tolerance, {.profile = profile})) << "seed " << seed;
+  }
+}
+
+TEST_F(OpenClProduct, RandomConvolutions) { check_random(9, random_conv); }
+
+TEST_F(OpenClProduct, RandomTransposedConvolutions) {
+  check_random(4, [](Net& net) { return random_conv_transpose(net, true); });
+}
+
+TEST_F(OpenClProduct, RandomMatrixProducts) { check_random(6, random_matmul); }
+
+/// A half is off by up to 2^-11, and these errors add up like noise.
+constexpr Tolerance kHalves = {.of_largest = 2e-3};
+
+TEST_F(OpenClProduct, TilesTakeRaggedEdges) {
+  for (int number = 0; number < static_cast<int>(seed_count(3)); ++number) {
+    const Types types = number % 3 == 2 ? Types::Int8PerChannel : Types::Floats;
+    const Precision precision = number % 3 == 1 ? Precision::Float16 : Precision::Float32;
+    Net net(number);
+    const ProductShapes shapes{{2, 11, 13, 48}, {140, 3, 2, 48}, 0, 140, 288};
+    const ValueId y = add_product(net, Conv{.window = {.padding = Padding::SameUpper}}, types, shapes, true);
+    const Tolerance halves = {.of_largest = 0, .absolute = 2e-3 * std::sqrt(288.0)};
+    const opencl::ForcedAlternative forced(number / 3);
+    ASSERT_TRUE(opencl_matches(net, {y}, precision == Precision::Float16 ? halves : tolerance_for(shapes),
+                               {.profile = Profile::Desktop, .precision = precision}))
+        << "alternative " << number / 3;
+  }
+}
+
+TEST_F(OpenClProduct, DepthwisePatchesTakeRaggedEdges) {
+  for (int number = 0; number < static_cast<int>(seed_count(3)); ++number) {
+    Net net(number);
+    const Index stride = 1 + number % 2;
+    const Window window = {.strides = {stride, stride}, .padding = Padding::SameUpper};
+    const ValueId y = conv(net, net.input({2, 13, 11, 24}), 24, 3, window, 24);
+    const opencl::ForcedAlternative forced(number);
+    ASSERT_TRUE(opencl_matches(net, {y}, {}, {.profile = Profile::Desktop})) << "alternative " << number;
+  }
+}
+
+TEST_F(OpenClProduct, WinogradServesLargeLayers) {
+  const opencl::LoweredLimits limits({.compute_units = 1});
+  const struct {
+    Shape x;
+    Index channels;
+    const char* step;
+  } cases[] = {{{2, 22, 27, 70}, 90, "winograd 4x4"}, {{30, 2, 2, 128}, 131, "winograd 2x2"}};
+  for (const auto& c : cases) {
+    Net net;
+    const ValueId product = conv(net, net.input(c.x), c.channels, 3);
+    const ValueId y = net.add(kRelu, {binary(net, Binary::Kind::Add, product, net.input(net.type(product).shape))});
+    EXPECT_EQ(opencl_steps(net, {y}), c.step);
+    EXPECT_TRUE(opencl_matches(net, {y}, {}, {.profile = Profile::Desktop})) << c.step;
+  }
+}
+
+TEST_F(OpenClProduct, ReadsAPictureWithItsChannelsFirst) {
+  Net net;
+  const ValueId x = net.add(to_channels_last(4), {net.input({2, 3, 17, 19})});
+  const ValueId y = conv(net, x, 16, 3, {.strides = {2, 2}, .padding = Padding::SameUpper});
+  EXPECT_EQ(opencl_steps(net, {y}), "gemm");
+  EXPECT_TRUE(opencl_matches(net, {y}, {}, {.profile = Profile::Desktop}));
+}
+
+TEST_F(OpenClProduct, KeepsHalvesBetweenConvolutions) {
+  Net net;
+  const ValueId x = net.add(kRelu, {conv(net, net.input({1, 9, 7, 16}), 32)});
+  const ValueId middle = conv(net, x, 32, 3, {.padding = Padding::SameUpper}, 32);
+  const ValueId y = binary(net, Binary::Kind::Add, conv(net, middle, 32), x);
+  EXPECT_TRUE(opencl_matches(net, {y}, kHalves, {.profile = Profile::Mobile, .precision = Precision::Float16}));
+}
+
+TEST_F(OpenClProduct, IntegerProductsAreExact) {
+  Net net;
+  const auto bytes = [&](DType dtype, const Shape& shape) { return net.random.tensor(net.random.bytes(dtype), shape); };
+  const ValueId x = net.input(bytes(DType::UInt8, {2, 5, 7, 37}));
+  const ValueId x_zero = net.input(bytes(DType::UInt8, {}));
+  const ValueId w_zero = net.constant(bytes(DType::Int8, {9}));
+  const IntegerConv op{{.window = {.padding = Padding::SameUpper}}};
+  EXPECT_TRUE(opencl_matches(net,
+                             {net.add(IntegerMatMul{}, {x, net.constant(bytes(DType::Int8, {37, 9})), x_zero, w_zero}),
+                              net.add(op, {x, net.constant(bytes(DType::Int8, {9, 3, 2, 37})), x_zero, w_zero})},
+                             {}, {.profile = Profile::Desktop}));
+}
+
+TEST_F(OpenClProduct, SumsOfInt16PassThirtyTwoBits) {
+  Net net(1, Arithmetic::Tflite);
+  const auto filled = [](DType dtype, const Shape& shape, Index value) {
+    return tensor_of_ints(dtype, shape, std::vector<Index>(element_count(shape), value));
+  };
+  const ValueId x = net.input(filled(DType::Int16, {3, 1000}, 32767), {DType::Int16, per_tensor(1 / 32768.F, 0)});
+  const ValueId w = net.constant(filled(DType::Int8, {8, 1000}, 127), per_tensor(1 / 128.F, 0));
+  const ValueId bias = net.weights({8}, {DType::Int64, per_tensor(1, 0)});
+  const ValueId y = net.add(MatMul{.transpose_b = true}, {x, w, bias}, {DType::Int16, per_tensor(1 / 30.F, 0)});
+  EXPECT_TRUE(opencl_matches(net, {y}, {}, {.profile = Profile::Desktop}));
+}
+
+TEST_F(OpenClProduct, ObeysASmallDevice) {
+  const opencl::LoweredLimits limits({.largest_group = 16, .local_memory = 0});
+  Net net;
+  EXPECT_TRUE(opencl_matches(net, {conv(net, net.input({1, 20, 20, 8}), 64)}));
+}
+
+}  // namespace
+}  // namespace ulna::test
