@@ -10,12 +10,20 @@ namespace {
 
 constexpr std::array kFamilies = {
     conv_lowerings,         //
+    cumulative_lowerings,   //
     elementwise_lowerings,  //
+    gather_lowerings,       //
+    grid_sample_lowerings,  //
+    growth_lowerings,       //
     matmul_lowerings,       //
     norm_lowerings,         //
     pool_lowerings,         //
     reduce_lowerings,       //
+    resize_lowerings,       //
+    scatter_lowerings,      //
     softmax_lowerings,      //
+    top_k_lowerings,        //
+    transpose_lowerings,    //
 };
 
 class OpenClBackend final : public Backend, Accelerator {
