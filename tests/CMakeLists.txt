@@ -4,11 +4,19 @@ find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(ulna-tests ${sources})
 target_include_directories(ulna-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gtest_main)
+target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gmock GTest::gtest_main)
 set_property(SOURCE docs/operators_test.cpp PROPERTY COMPILE_DEFINITIONS ULNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 ulna_warnings(ulna-tests)
 include(GoogleTest)
 gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
+
+# An OpenCL library whose calls a test can take over.
+add_library(ulna-mock-opencl MODULE opencl/mock/mock.cpp)
+target_include_directories(ulna-mock-opencl PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${ULNA_OPENCL_HEADERS})
+ulna_warnings(ulna-mock-opencl)
+add_dependencies(ulna-tests ulna-mock-opencl)
+file(GLOB driver_tests CONFIGURE_DEPENDS opencl/driver_*.cpp)
+set_property(SOURCE ${driver_tests} PROPERTY COMPILE_DEFINITIONS ULNA_MOCK_OPENCL="$<TARGET_FILE:ulna-mock-opencl>")
 
 # These drive the command, and compare it with peers. scripts/test makes their environment.
 set(ULNA_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH "A Python with tests/requirements.txt")
