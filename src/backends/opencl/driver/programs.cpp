@@ -177,7 +177,9 @@ void Programs::build(std::span<const KernelProgram* const> programs) {
   report();
   std::atomic<int> next{0};
   std::vector<std::exception_ptr> failures(total);
-  run_on_threads(total == 1 ? 1 : std::min(total, plan_threads().size), [&] {
+  // Oclgrind's compiler crashes when two threads use it.
+  const bool builds_alone = total == 1 || connection_.device.platform_name == "Oclgrind";
+  run_on_threads(builds_alone ? 1 : std::min(total, plan_threads().size), [&] {
     for (int i = next++; i < total; i = next++) {
       try {
         build_once(*missing[i]);
