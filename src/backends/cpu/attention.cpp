@@ -1,8 +1,8 @@
 // Attention in one step, which reads and writes the heads where they lie. A task is a block of one head's queries.
 #include "backends/cpu/attention.hpp"
 
-#include <cmath>
-
+#include "backends/attention_form.hpp"
+#include "backends/cpu/kernels/attention.hpp"
 #include "backends/cpu/product.hpp"
 
 namespace ulna::cpu {
@@ -102,7 +102,7 @@ class AttentionKernel {
         const auto& [operand, kind, fill] = form_.edits[i];
         const Ints& strides = edit_strides_[i];
         const Index offset = sample * strides[0] + head * strides[1] + first * strides[2];
-        args.edits[i] = {kind, fill, frame.read(operand) + offset * (kind == ScoreEdit::Kind::Add ? 4 : 1), strides[2],
+        args.edits[i] = {kind, fill, frame.read(operand) + offset * (kind == EditKind::Add ? 4 : 1), strides[2],
                          strides[3]};
       }
       (in_rows_ ? kernels_.attend_row : kernels_.attend_block)(args);
@@ -126,24 +126,6 @@ class AttentionKernel {
   Index floats_ = 0;
 };
 
-AttentionForm form_of_node(const Context& context, NodeId id) {
-  const Node& node = context.node(id);
-  const Attention& op = *node.op.as<Attention>();
-  const auto heads = [&](ValueId value, Attention::Layout layout) {
-    return HeadsView::of(context, value, layout == Attention::Layout::HeadsFirst ? Ints{0, 1, 2, 3} : Ints{0, 2, 1, 3});
-  };
-  AttentionForm form{.nodes = {id},
-                     .op = op,
-                     .q = heads(node.inputs[0], op.query_layout),
-                     .k = heads(node.inputs[1], op.key_layout),
-                     .v = heads(node.inputs[2], op.key_layout),
-                     .y = heads(node.outputs[0], op.query_layout),
-                     .start = node.input(Attention::kStart),
-                     .sinks = node.input(Attention::kSinks)};
-  if (node.input(Attention::kBias) != kNoValue) form.edits = {{node.inputs[Attention::kBias]}};
-  return form;
-}
-
 std::string decline(const Graph& graph, const Node& node) {
   for (const int input : {0, 1, 2, Attention::kBias, Attention::kSinks}) {
     if (node.input(input) != kNoValue && !graph.type(node.inputs[input]).is_float32())
@@ -155,15 +137,8 @@ std::string decline(const Graph& graph, const Node& node) {
 }  // namespace
 
 void lower_if_attention(const Context& context, NodeId id) {
-  std::optional<AttentionForm> form =
-      context.node(id).op.is<Attention>() ? form_of_node(context, id) : match_attention(context, id);
+  std::optional<AttentionForm> form = find_attention(context.lowering, id);
   if (!form) return;
-  float scale = form->op.scale.value_or(1 / std::sqrt(static_cast<float>(form->q.shape[3])));
-  trace_to_source(context, form->q, {.in_rows = true, .scale = &scale}, form->nodes);
-  trace_to_source(context, form->k, {.shares_heads = true, .scale = &scale}, form->nodes);
-  trace_to_source(context, form->v, {.shares_heads = true}, form->nodes);
-  trace_to_target(context, form->y, form->nodes);
-  form->op.scale = scale;
   AttentionKernel kernel(context, std::move(*form));
   Step step = kernel.start_step();
   step.kernel = make_kernel(std::move(kernel));

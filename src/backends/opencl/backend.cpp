@@ -9,6 +9,7 @@ namespace ulna::opencl {
 namespace {
 
 constexpr std::array kFamilies = {
+    attention_lowerings,    //
     conv_lowerings,         //
     cumulative_lowerings,   //
     elementwise_lowerings,  //
@@ -54,13 +55,17 @@ class OpenClBackend final : public Backend, Accelerator {
   void lower(Lowering& lowering, std::span<const NodeId> run) const override {
     std::vector<bool> is_narrowed(lowering.graph().value_count());
     const Context context{lowering, *driver_, constants_, settings_, is_narrowed};
-    for (const NodeId id : run) {
-      try {
-        if (lowering.is_open(id)) table_.at(lowering.node(id).op.kind()).lower(context, id);
-      } catch (const Error& error) {
-        fail("{}: {}", describe(lowering.node(id)), error.what());
+    const auto for_each_open = [&](FunctionRef<void(NodeId)> lower_node) {
+      for (const NodeId id : run) {
+        try {
+          if (lowering.is_open(id)) lower_node(id);
+        } catch (const Error& error) {
+          fail("{}: {}", describe(lowering.node(id)), error.what());
+        }
       }
-    }
+    };
+    for_each_open([&](NodeId id) { lower_if_attention(context, id); });
+    for_each_open([&](NodeId id) { table_.at(lowering.node(id).op.kind()).lower(context, id); });
   }
 
  private:

@@ -4,6 +4,7 @@
 
 namespace ulna::opencl {
 
+std::vector<OpLowering> attention_lowerings();
 std::vector<OpLowering> conv_lowerings();
 std::vector<OpLowering> cumulative_lowerings();
 std::vector<OpLowering> elementwise_lowerings();
@@ -19,5 +20,8 @@ std::vector<OpLowering> scatter_lowerings();
 std::vector<OpLowering> softmax_lowerings();
 std::vector<OpLowering> top_k_lowerings();
 std::vector<OpLowering> transpose_lowerings();
+
+/// Lowers what `find_attention` finds at the node to one step.
+void lower_if_attention(const Context& context, NodeId id);
 
 }  // namespace ulna::opencl

@@ -73,7 +73,7 @@ struct Editor {
     return lanes.load(static_cast<const float*>(edit.data) + at + key);
   }
   ULNA_INLINE void apply(float* scores, F32 operand) const {
-    const I32 fills = (I32(operand) == 0) ^ (edit.kind == ScoreEdit::Kind::FillWhereTrue ? -1 : 0);
+    const I32 fills = (I32(operand) == 0) ^ (edit.kind == EditKind::FillWhereTrue ? -1 : 0);
     store(scores, !kIsMask ? load(scores) + operand : fills != 0 ? splat(edit.fill) : load(scores));
   }
 };
@@ -81,8 +81,7 @@ struct Editor {
 template <class Visit>
 ULNA_INLINE void for_each_editor(const AttentionArgs& args, const Visit& visit) {
   for (int i = 0; i < args.edit_count; ++i) {
-    args.edits[i].kind == ScoreEdit::Kind::Add ? visit(Editor<false>{args.edits[i]})
-                                               : visit(Editor<true>{args.edits[i]});
+    args.edits[i].kind == EditKind::Add ? visit(Editor<false>{args.edits[i]}) : visit(Editor<true>{args.edits[i]});
   }
 }
 

@@ -2,23 +2,18 @@
 #pragma once
 
 #include "backends/cpu/kernels/kernel_set.hpp"
+#include "backends/score_edits.hpp"
 
 namespace ulna::cpu {
 
-/// What a query gets whose softmax is not a number.
-enum class Blind : std::uint8_t { ZerosIfAllMasked, Nan, Zeros };
-
-/// A change to the scores before their softmax, by a bias of floats or a mask of bools.
 struct ScoreEdit {
-  enum class Kind : std::uint8_t { Add, FillWhereTrue, FillWhereFalse };
-  Kind kind = Kind::Add;
+  EditKind kind = EditKind::Add;
   float fill = 0;
   const void* data = nullptr;
   Index query_stride = 0;
   /// 0 or 1.
   Index key_stride = 0;
 };
-inline constexpr int kMostScoreEdits = 3;
 
 /// The keys or the values of one head.
 struct HeadRows {

@@ -1,4 +1,4 @@
-#include "backends/cpu/heads_view.hpp"
+#include "backends/heads_view.hpp"
 
 #include <cmath>
 #include <utility>
@@ -7,7 +7,7 @@
 #include "graph/ops/movement.hpp"
 #include "graph/ops/views.hpp"
 
-namespace ulna::cpu {
+namespace ulna {
 namespace {
 
 /// Where the elements of a dense tensor of `shape` lie in another.
@@ -70,10 +70,10 @@ std::optional<HeadsView> moved_and_shared(HeadsView view, const Placing& placing
 }
 
 /// Where a node's output lies in its first input, if the node only picks elements of that, in forward steps.
-std::optional<Placing> placing_of(const Context& context, NodeId id, ValueId output) {
-  const Node& node = context.node(id);
-  const Shape& x = context.type(node.inputs[0]).shape;
-  const Shape& y = context.type(output).shape;
+std::optional<Placing> placing_of(const Lowering& lowering, NodeId id, ValueId output) {
+  const Node& node = lowering.node(id);
+  const Shape& x = lowering.type(node.inputs[0]).shape;
+  const Shape& y = lowering.type(output).shape;
   if (node.op.traits().view) return Placing{y, strides_of(y)};
   if (const auto* transpose = node.op.as<Transpose>())
     return Placing{y, permute(strides_of(x), transpose->permutation)};
@@ -82,21 +82,21 @@ std::optional<Placing> placing_of(const Context& context, NodeId id, ValueId out
   if (const auto* split = node.op.as<Split>()) {
     const int axis = normalize_axis(split->axis, x.size());
     for (std::size_t i = 0; node.outputs[i] != output; ++i)
-      placing.offset += context.type(node.outputs[i]).shape[axis] * placing.strides[axis];
+      placing.offset += lowering.type(node.outputs[i]).shape[axis] * placing.strides[axis];
     return placing;
   }
   if (!node.op.is<Slice>()) return std::nullopt;
-  const Slice::Ranges ranges = Slice::ranges(context.operands(id));
+  const Slice::Ranges ranges = Slice::ranges(lowering.shaped().operands(id));
   if (ranges.steps != Ints::filled(x.size(), 1)) return std::nullopt;
   placing.offset = dot(ranges.starts, placing.strides);
   return placing;
 }
 
 /// Whether a node leaves every element in its place, so that it is the runtime's and in no step.
-bool moves_nothing(const Context& context, const Node& node) {
-  const TensorType& x = context.type(node.inputs[0]);
+bool moves_nothing(const Lowering& lowering, const Node& node) {
+  const TensorType& x = lowering.type(node.inputs[0]);
   if (const auto* transpose = node.op.as<Transpose>()) return transpose->is_view_of(x.shape);
-  return node.op.traits().view || (node.op.is<Expand>() && x.size() == context.type(node.outputs[0]).size());
+  return node.op.traits().view || (node.op.is<Expand>() && x.size() == lowering.type(node.outputs[0]).size());
 }
 
 /// A ShapeOf never runs, so it does not count.
@@ -111,53 +111,53 @@ bool has_rows(const HeadsView& view) { return view.shape[3] == 1 || view.strides
 
 }  // namespace
 
-HeadsView HeadsView::of(const Context& context, ValueId value, const Ints& order) {
-  Shape shape = context.type(value).shape;
+HeadsView HeadsView::of(const Lowering& lowering, ValueId value, const Ints& order) {
+  Shape shape = lowering.type(value).shape;
   while (shape.size() < 4) shape.insert(0, 1);
   return {value, 0, permute(shape, order), permute(strides_of(shape), order)};
 }
 
-std::optional<float> known_scalar(const Context& context, ValueId id) {
-  const void* data = context.lowering.shaped().data(id);
-  const TensorType& type = context.type(id);
+std::optional<float> known_scalar(const Lowering& lowering, ValueId id) {
+  const void* data = lowering.shaped().data(id);
+  const TensorType& type = lowering.type(id);
   return data != nullptr && type.is_float32() && type.size() == 1 ? std::optional(load_element<float>(data, 0))
                                                                   : std::nullopt;
 }
 
-std::optional<ScalarFactor> scalar_factor(const Context& context, const Node& node) {
+std::optional<ScalarFactor> scalar_factor(const Lowering& lowering, const Node& node) {
   const auto* binary = node.op.as<Binary>();
   if (binary == nullptr || !binary->clamp.is_unbounded()) return std::nullopt;
   const bool multiplies = binary->kind == Binary::Kind::Mul;
   if (!multiplies && binary->kind != Binary::Kind::Div) return std::nullopt;
-  const int side = multiplies && known_scalar(context, node.inputs[0]) ? 0 : 1;
-  const std::optional<float> scalar = known_scalar(context, node.inputs[side]);
+  const int side = multiplies && known_scalar(lowering, node.inputs[0]) ? 0 : 1;
+  const std::optional<float> scalar = known_scalar(lowering, node.inputs[side]);
   if (!scalar || !std::isnormal(*scalar)) return std::nullopt;
   return ScalarFactor{node.inputs[1 - side], multiplies ? *scalar : 1 / *scalar};
 }
 
-void trace_to_source(const Context& context, HeadsView& view, const Tracing& tracing, std::vector<NodeId>& nodes) {
-  const Graph& graph = context.graph();
+void trace_to_source(const Lowering& lowering, HeadsView& view, const Tracing& tracing, std::vector<NodeId>& nodes) {
+  const Graph& graph = lowering.graph();
   HeadsView at = view;
   float scale = 1;
   std::vector<NodeId> passed;
   for (bool is_alone = true;
-       graph.producer(at.value) != nullptr && context.lowering.shaped().data(at.value) == nullptr;) {
+       graph.producer(at.value) != nullptr && lowering.shaped().data(at.value) == nullptr;) {
     const NodeId id = graph.value(at.value).producer;
-    const Node& node = context.node(id);
-    const bool is_open = context.lowering.is_open(id);
+    const Node& node = lowering.node(id);
+    const bool is_open = lowering.is_open(id);
     is_alone &= only_use_of_elements(graph, at.value).node != kNoNode && node.outputs.size() == 1;
     // The input of a node that is in another step may never be stored. Nor may that of a factor that is left open.
-    if (const auto factor = is_open && is_alone && tracing.scale ? scalar_factor(context, node) : std::nullopt) {
+    if (const auto factor = is_open && is_alone && tracing.scale ? scalar_factor(lowering, node) : std::nullopt) {
       at.value = factor->of;
       scale *= factor->factor;
     } else {
-      if (node.input(0) == kNoValue || !context.type(node.inputs[0]).is_float32()) return;
-      if (!is_open && !node.op.is<Slice>() && !node.op.is<Split>() && !moves_nothing(context, node)) return;
-      const std::optional<Placing> placing = placing_of(context, id, at.value);
+      if (node.input(0) == kNoValue || !lowering.type(node.inputs[0]).is_float32()) return;
+      if (!is_open && !node.op.is<Slice>() && !node.op.is<Split>() && !moves_nothing(lowering, node)) return;
+      const std::optional<Placing> placing = placing_of(lowering, id, at.value);
       if (!placing) return;
       std::optional<HeadsView> next = moved(at, *placing, node.inputs[0]);
       if (!next && tracing.shares_heads && node.op.is<Expand>()) {
-        const Index group = context.type(at.value).size() / context.type(node.inputs[0]).size();
+        const Index group = lowering.type(at.value).size() / lowering.type(node.inputs[0]).size();
         next = moved_and_shared(at, *placing, node.inputs[0], group);
       }
       if (!next) return;
@@ -172,21 +172,21 @@ void trace_to_source(const Context& context, HeadsView& view, const Tracing& tra
   }
 }
 
-void trace_to_target(const Context& context, HeadsView& view, std::vector<NodeId>& nodes) {
+void trace_to_target(const Lowering& lowering, HeadsView& view, std::vector<NodeId>& nodes) {
   for (HeadsView at = view;;) {
-    const Use use = only_use_of_elements(context.graph(), at.value);
+    const Use use = only_use_of_elements(lowering.graph(), at.value);
     if (use.node == kNoNode) return;
-    const Node& node = context.node(use.node);
-    if (use.input != 0 || !context.type(node.outputs[0]).is_float32()) return;
-    if (moves_nothing(context, node)) {
+    const Node& node = lowering.node(use.node);
+    if (use.input != 0 || !lowering.type(node.outputs[0]).is_float32()) return;
+    if (moves_nothing(lowering, node)) {
       at.value = node.outputs[0];
       continue;
     }
     const auto* transpose = node.op.as<Transpose>();
-    if (transpose == nullptr || !context.lowering.is_open(use.node)) return;
-    const Ints strides = strides_of(context.type(node.outputs[0]).shape);
+    if (transpose == nullptr || !lowering.is_open(use.node)) return;
+    const Ints strides = strides_of(lowering.type(node.outputs[0]).shape);
     const std::optional<HeadsView> next =
-        moved(at, {context.type(at.value).shape, permute(strides, inverse_permutation(transpose->permutation))},
+        moved(at, {lowering.type(at.value).shape, permute(strides, inverse_permutation(transpose->permutation))},
               node.outputs[0]);
     if (!next || !has_rows(*next)) return;
     view = at = *next;
@@ -194,4 +194,4 @@ void trace_to_target(const Context& context, HeadsView& view, std::vector<NodeId
   }
 }
 
-}  // namespace ulna::cpu
+}  // namespace ulna

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "backends/cpu/context.hpp"
+#include "backends/backend.hpp"
 
-namespace ulna::cpu {
+namespace ulna {
 
 /// Some elements of a dense tensor, as [batch, heads, positions, depth].
 struct HeadsView {
@@ -15,7 +15,7 @@ struct HeadsView {
   Ints strides = {};
 
   /// All of a tensor of rank 4 or less. `order` picks from its axes, after those of size 1 that go in front.
-  static HeadsView of(const Context& context, ValueId value, const Ints& order);
+  static HeadsView of(const Lowering& lowering, ValueId value, const Ints& order);
   Index row(Index sample, Index head, Index position) const {
     return offset + sample * strides[0] + head * strides[1] + position * strides[2];
   }
@@ -32,19 +32,19 @@ struct Tracing {
 
 /// Moves a view that a step reads as far up the graph as it can, and adds to `nodes` those that the step thereby does.
 /// Nodes that others need too are left to the planner, which drops them once nobody does.
-void trace_to_source(const Context& context, HeadsView& view, const Tracing& tracing, std::vector<NodeId>& nodes);
+void trace_to_source(const Lowering& lowering, HeadsView& view, const Tracing& tracing, std::vector<NodeId>& nodes);
 
 /// The same for a view of all that a step writes, down the graph.
-void trace_to_target(const Context& context, HeadsView& view, std::vector<NodeId>& nodes);
+void trace_to_target(const Lowering& lowering, HeadsView& view, std::vector<NodeId>& nodes);
 
 /// The value of a float32 with one element, if it is known by now.
-std::optional<float> known_scalar(const Context& context, ValueId id);
+std::optional<float> known_scalar(const Lowering& lowering, ValueId id);
 
 /// A multiplication or a division by a known scalar.
 struct ScalarFactor {
   ValueId of;
   float factor;
 };
-std::optional<ScalarFactor> scalar_factor(const Context& context, const Node& node);
+std::optional<ScalarFactor> scalar_factor(const Lowering& lowering, const Node& node);
 
-}  // namespace ulna::cpu
+}  // namespace ulna
