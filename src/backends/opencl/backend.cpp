@@ -19,6 +19,8 @@ constexpr std::array kFamilies = {
     matmul_lowerings,       //
     norm_lowerings,         //
     pool_lowerings,         //
+    quantize_lowerings,     //
+    recurrent_lowerings,    //
     reduce_lowerings,       //
     resize_lowerings,       //
     scatter_lowerings,      //

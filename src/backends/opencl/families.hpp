@@ -14,6 +14,8 @@ std::vector<OpLowering> growth_lowerings();
 std::vector<OpLowering> matmul_lowerings();
 std::vector<OpLowering> norm_lowerings();
 std::vector<OpLowering> pool_lowerings();
+std::vector<OpLowering> quantize_lowerings();
+std::vector<OpLowering> recurrent_lowerings();
 std::vector<OpLowering> reduce_lowerings();
 std::vector<OpLowering> resize_lowerings();
 std::vector<OpLowering> scatter_lowerings();
