@@ -9,12 +9,18 @@
 namespace ulna::opencl {
 namespace {
 
-/// Without -w, some compilers print their warnings on the terminal, and a log would start with them.
-constexpr const char* kBuildOptions = "-cl-std=CL1.2 -w";
 constexpr std::string_view kBinary = "bin";
 constexpr std::size_t kMostLogBytes = 1500;
 
 using Built = KernelProgram::Built;
+
+bool is_oclgrind(const Connection& c) { return c.device.platform_name == "Oclgrind"; }
+
+/// Without -w, some compilers print their warnings on the terminal, and a log would start with them. Oclgrind cannot
+/// run what its compiler makes of an inlined function's restrict pointers.
+const char* build_options(const Connection& c) {
+  return is_oclgrind(c) ? "-cl-std=CL1.2 -w -Drestrict=" : "-cl-std=CL1.2 -w";
+}
 
 Built inspect(const KernelProgram& program, Owned<cl_program> handle) {
   const Connection& c = *program.connection;
@@ -39,7 +45,7 @@ std::optional<Built> load(const KernelProgram& program, std::span<const std::byt
           c.api.clReleaseProgram);
   try {
     check(status, "load a binary");
-    check(c.api.clBuildProgram(handle.get(), 1, &c.device.handle, kBuildOptions, nullptr, nullptr), "load a binary");
+    check(c.api.clBuildProgram(handle.get(), 1, &c.device.handle, build_options(c), nullptr, nullptr), "load a binary");
     return inspect(program, std::move(handle));
   } catch (const Error&) {
     return {};
@@ -61,7 +67,7 @@ Built compile(const KernelProgram& program) {
   auto handle =
       own(c.api.clCreateProgramWithSource(c.context.get(), 1, &source, nullptr, &status), c.api.clReleaseProgram);
   check(status, action);
-  status = c.api.clBuildProgram(handle.get(), 1, &c.device.handle, kBuildOptions, nullptr, nullptr);
+  status = c.api.clBuildProgram(handle.get(), 1, &c.device.handle, build_options(c), nullptr, nullptr);
   if (status == CL_SUCCESS) return inspect(program, std::move(handle));
 
   const std::string log = tidy_text(
@@ -124,7 +130,7 @@ const KernelProgram& Programs::program(std::string_view entry, std::string sourc
   Hasher hasher;
   hasher.add(entry);
   hasher.add(source);
-  hasher.add(kBuildOptions);
+  hasher.add(build_options(connection_));
   const Digest key = hasher.digest();
 
   const std::scoped_lock lock(programs_mutex_);
@@ -178,7 +184,7 @@ void Programs::build(std::span<const KernelProgram* const> programs) {
   std::atomic<int> next{0};
   std::vector<std::exception_ptr> failures(total);
   // Oclgrind's compiler crashes when two threads use it.
-  const bool builds_alone = total == 1 || connection_.device.platform_name == "Oclgrind";
+  const bool builds_alone = total == 1 || is_oclgrind(connection_);
   run_on_threads(builds_alone ? 1 : std::min(total, plan_threads().size), [&] {
     for (int i = next++; i < total; i = next++) {
       try {
