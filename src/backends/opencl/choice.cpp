@@ -1,6 +1,6 @@
 #include "backends/opencl/choice.hpp"
 
-#include <chrono>
+#include <cmath>
 
 #include "backends/opencl/sources.hpp"
 
@@ -8,8 +8,8 @@ namespace ulna::opencl {
 namespace {
 
 /// Work-items to a group where the kernel leaves that free. The first is the default.
-constexpr std::array<Index, 4> kDesktopGroups = {128, 64, 256, 512};
-constexpr std::array<Index, 4> kMobileGroups = {64, 16, 32, 128};
+constexpr std::array<Index, 3> kDesktopGroups = {128, 64, 256};
+constexpr std::array<Index, 3> kMobileGroups = {64, 32, 16};
 
 constexpr std::size_t kMostArguments = 128;
 
@@ -39,6 +39,7 @@ void Choice::gather(const Driver& driver, bool tunes, int count, FunctionRef<Lau
   auto& alternatives = state_->alternatives;
   const auto add = [&](int number, Launch launch) {
     require(launch.arguments_.size() <= kMostArguments, "the kernel {} has too many arguments", launch.entry_);
+    if (launch.range_.group == 0) launch.range_.group = (driver.facts().is_mobile ? kMobileGroups : kDesktopGroups)[0];
     const KernelProgram& program = driver.program(launch.entry_, launch.macros_ + source_of(launch.file_));
     alternatives.push_back({number, std::move(launch), &program});
   };
@@ -58,7 +59,7 @@ void Choice::gather(const Driver& driver, bool tunes, int count, FunctionRef<Lau
   add(chosen, chosen == 0 ? std::move(first) : make(chosen));
   state_->is_on_trial = tunes && !tuned;
   for (int number = 0; number < count; ++number) {
-    if (number != chosen && (state_->is_on_trial || (number == count - 1 && !is_free))) add(number, make(number));
+    if (number != chosen && (state_->is_on_trial || (number >= count - 2 && !is_free))) add(number, make(number));
   }
 }
 
@@ -141,19 +142,17 @@ std::string Choice::describe() const {
 }
 
 double StepLaunches::time(const DeviceFrame& frame) const {
-  const auto repeat = [&](int times) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < times; ++i) {
-      for (const Choice& choice : choices_) choice.enqueue(frame);
-    }
-    frame.queue().finish();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / times;
+  const auto launch_all = [&] {
+    for (const Choice& choice : choices_) choice.enqueue(frame);
   };
-  // The first call pays for loading the kernel. After it, a round is long enough to hide the wait at its end.
-  repeat(1);
-  constexpr double kRound = 1e-3;
-  const int times = static_cast<int>(std::clamp(kRound / repeat(1), 1.0, 40.0));
-  return std::min(repeat(times), repeat(times));
+  // The first call pays for loading the kernel.
+  launch_all();
+  constexpr int kMostCalls = 8;
+  constexpr double kEnoughSeconds = 5e-3;
+  double least = HUGE_VAL;
+  for (int calls = 0; calls == 0 || (calls < kMostCalls && calls * least < kEnoughSeconds); ++calls)
+    least = std::min(least, static_cast<Queue&>(frame.queue()).time(launch_all));
+  return least;
 }
 
 void StepLaunches::enqueue(const DeviceFrame& frame) const {

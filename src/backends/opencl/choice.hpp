@@ -11,8 +11,8 @@ namespace ulna::opencl {
 /// device can run.
 class Choice {
  public:
-  /// `make` gives each of `count` alternatives. The first is the table's choice, and the last asks least of the device.
-  /// All touch the same tensors.
+  /// `make` gives each of `count` alternatives. The first is the table's choice, and the last two stand in, in turn, if
+  /// the device cannot run the choice. All touch the same tensors.
   Choice(const Driver& driver, bool tunes, int count, FunctionRef<Launch(int)> make);
   /// Its alternatives are sizes of work-group, if that is free.
   Choice(const Driver& driver, bool tunes, const Launch& launch);

@@ -102,7 +102,7 @@ Launch& Launch::items(Index count, Index layers) {
   // The last group may reach past the count, and those numbers must fit too.
   constexpr Index kLargestGroup = 1024;
   narrow_index(count + kLargestGroup);
-  range_.groups = {count, layers, 1};
+  range_ = {{count, layers, 1}, 0};
   has_free_group_ = true;
   return *this;
 }

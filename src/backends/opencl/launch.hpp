@@ -104,7 +104,7 @@ class Launch {
   std::vector<TensorArgument> tensors_;
   std::shared_ptr<const std::string> fault_;
   std::size_t fault_argument_ = 0;
-  /// While the group's size is free, `range_.groups[0]` counts work-items.
+  /// While the group's size is free, `range_.groups[0]` counts work-items, and a size of 0 means the default.
   Range range_;
   bool has_free_group_ = false;
 };

@@ -21,10 +21,11 @@ Connection::Connection(const Options& options)
   check(status, fmt::format("open {}", quote(device.name)));
 }
 
-Owned<cl_command_queue> Connection::make_queue() const {
+Owned<cl_command_queue> Connection::make_queue(cl_command_queue_properties properties) const {
   refuse_if_forked();
   cl_int status = CL_SUCCESS;
-  auto queue = own(api.clCreateCommandQueue(context.get(), device.handle, 0, &status), api.clReleaseCommandQueue);
+  auto queue =
+      own(api.clCreateCommandQueue(context.get(), device.handle, properties, &status), api.clReleaseCommandQueue);
   check(status, "make a queue");
   return queue;
 }

@@ -14,7 +14,7 @@ class Driver;
 struct Connection {
   explicit Connection(const Options& options);
 
-  Owned<cl_command_queue> make_queue() const;
+  Owned<cl_command_queue> make_queue(cl_command_queue_properties properties = 0) const;
   /// Whether the host reaches buffers for transfer by mapping them, rather than through pinned copies.
   bool maps_transfers() const { return facts.is_mobile || device.shares_memory; }
 

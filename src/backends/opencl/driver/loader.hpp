@@ -30,6 +30,7 @@
   X(clGetContextInfo)                         \
   X(clGetDeviceIDs)                           \
   X(clGetDeviceInfo)                          \
+  X(clGetEventProfilingInfo)                  \
   X(clGetExtensionFunctionAddressForPlatform) \
   X(clGetKernelInfo)                          \
   X(clGetKernelWorkGroupInfo)                 \

@@ -28,7 +28,13 @@ Built inspect(const KernelProgram& program, Owned<cl_program> handle) {
   const Owned<cl_kernel> kernel = program.make_kernel(handle.get());
   const auto arguments = query<cl_uint>(kAction, c.api.clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
   const auto get = c.api.clGetKernelWorkGroupInfo;
-  const auto group = query<std::size_t>(kAction, get, kernel.get(), c.device.handle, CL_KERNEL_WORK_GROUP_SIZE);
+  auto group = query<std::size_t>(kAction, get, kernel.get(), c.device.handle, CL_KERNEL_WORK_GROUP_SIZE);
+  if (c.facts.ptx > 0) {
+    // NVIDIA's driver says 256 for every kernel, though it fits the registers to the size that a kernel requires.
+    using Sizes = std::array<std::size_t, 3>;
+    group = std::max(group,
+                     query<Sizes>(kAction, get, kernel.get(), c.device.handle, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[0]);
+  }
   const auto local = query<cl_ulong>(kAction, get, kernel.get(), c.device.handle, CL_KERNEL_LOCAL_MEM_SIZE);
   const bool fits = local <= static_cast<cl_ulong>(c.facts.local_memory);
   return {std::move(handle), arguments, fits ? std::min(static_cast<Index>(group), c.facts.largest_group) : 0};

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backends/opencl/driver/programs.hpp"
+#include "backends/opencl/driver/query.hpp"
 #include "backends/opencl/driver/status.hpp"
 
 namespace ulna::opencl {
@@ -102,6 +103,31 @@ void CommandQueue::finish() {
   });
 }
 
+double CommandQueue::time(FunctionRef<void()> launches) {
+  finish();
+  if (!timed_handle_) timed_handle_ = connection_->make_queue(CL_QUEUE_PROFILING_ENABLE);
+  std::vector<Owned<cl_event>> events;
+  const auto stop = [&] {
+    timed_ = nullptr;
+    return api_.clFinish(timed_handle_.get());
+  };
+  try {
+    timed_ = &events;
+    launches();
+  } catch (...) {
+    stop();
+    throw;
+  }
+  constexpr std::string_view kAction = "time a kernel";
+  check(stop(), kAction);
+  cl_ulong nanoseconds = 0;
+  for (const Owned<cl_event>& event : events) {
+    nanoseconds += query<cl_ulong>(kAction, api_.clGetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_END) -
+                   query<cl_ulong>(kAction, api_.clGetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_START);
+  }
+  return 1e-9 * static_cast<double>(nanoseconds);
+}
+
 std::array<Argument, 2> CommandQueue::watch(const std::shared_ptr<const std::string>& message) {
   if (!is_fault_clear_) {
     guarded([&] {
@@ -167,10 +193,13 @@ void CommandQueue::launch(const KernelProgram& program, std::span<const Argument
     const auto size = [](Index n) { return static_cast<std::size_t>(n); };
     const std::size_t local[] = {size(range.group), 1, 1};
     const std::size_t global[] = {size(x * range.group), size(y), size(z)};
-    const cl_int status = range.group > connection_->facts.largest_group
-                              ? CL_INVALID_WORK_GROUP_SIZE
-                              : api_.clEnqueueNDRangeKernel(handle(), kernel.handle.get(), 3, nullptr, global, local, 0,
-                                                            nullptr, nullptr);
+    cl_event event = nullptr;
+    const cl_int status =
+        range.group > connection_->facts.largest_group
+            ? CL_INVALID_WORK_GROUP_SIZE
+            : api_.clEnqueueNDRangeKernel(timed_ ? timed_handle_.get() : handle(), kernel.handle.get(), 3, nullptr,
+                                          global, local, 0, nullptr, timed_ ? &event : nullptr);
+    if (event != nullptr) timed_->push_back(own(event, api_.clReleaseEvent));
     if (status != CL_SUCCESS) [[unlikely]] {
       fail_with_status(status, fmt::format("run the kernel {} in {} x {} x {} groups of {}", quote(program.entry), x, y,
                                            z, range.group));

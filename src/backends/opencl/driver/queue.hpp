@@ -19,6 +19,7 @@ class CommandQueue final : public Queue {
   void copy(DevicePlace from, DevicePlace to, Index bytes) override;
   void finish() override;
   void launch(const KernelProgram& program, std::span<const Argument> arguments, const Range& range) override;
+  double time(FunctionRef<void()> launches) override;
   std::array<Argument, 2> watch(const std::shared_ptr<const std::string>& message) override;
 
   cl_command_queue handle() const { return handle_.get(); }
@@ -53,6 +54,10 @@ class CommandQueue final : public Queue {
   std::vector<Kernel> kernels_;
   int unflushed_ = 0;
   int flush_at_ = kFirstFlush;
+
+  /// Launches go there while they are timed, since profiling slows a queue down.
+  Owned<cl_command_queue> timed_handle_;
+  std::vector<Owned<cl_event>>* timed_ = nullptr;
 
   std::unique_ptr<Memory> fault_;
   bool is_fault_clear_ = false;
