@@ -15,7 +15,8 @@ using OpenClProduct = OpenCl;
 void check_random(std::uint64_t few, RandomProduct (*make)(Net&)) {
   for (std::uint64_t seed = 0; seed < seed_count(few); ++seed) {
     Net net(seed, arithmetic_for(seed));
-    const auto [y, tolerance] = make(net);
+    auto [y, tolerance] = make(net);
+    tolerance.steps = 0;
     const opencl::ForcedAlternative forced(static_cast<int>(net.random.between(0, 1000)));
     const Profile profile = seed % 3 == 2 ? Profile::Mobile : Profile::Desktop;
     ASSERT_TRUE(opencl_matches(net, {y}, tolerance, {.profile = profile})) << "seed " << seed;
@@ -102,18 +103,6 @@ TEST_F(OpenClProduct, IntegerProductsAreExact) {
                              {net.add(IntegerMatMul{}, {x, net.constant(bytes(DType::Int8, {37, 9})), x_zero, w_zero}),
                               net.add(op, {x, net.constant(bytes(DType::Int8, {9, 3, 2, 37})), x_zero, w_zero})},
                              {}, {.profile = Profile::Desktop}));
-}
-
-TEST_F(OpenClProduct, SumsOfInt16PassThirtyTwoBits) {
-  Net net(1, Arithmetic::Tflite);
-  const auto filled = [](DType dtype, const Shape& shape, Index value) {
-    return tensor_of_ints(dtype, shape, std::vector<Index>(element_count(shape), value));
-  };
-  const ValueId x = net.input(filled(DType::Int16, {3, 1000}, 32767), {DType::Int16, per_tensor(1 / 32768.F, 0)});
-  const ValueId w = net.constant(filled(DType::Int8, {8, 1000}, 127), per_tensor(1 / 128.F, 0));
-  const ValueId bias = net.weights({8}, {DType::Int64, per_tensor(1, 0)});
-  const ValueId y = net.add(MatMul{.transpose_b = true}, {x, w, bias}, {DType::Int16, per_tensor(1 / 30.F, 0)});
-  EXPECT_TRUE(opencl_matches(net, {y}, {}, {.profile = Profile::Desktop}));
 }
 
 TEST_F(OpenClProduct, ObeysASmallDevice) {

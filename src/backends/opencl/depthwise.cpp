@@ -53,11 +53,12 @@ bool lower_if_depthwise(const Context& context, NodeId id, const ConvGeometry& g
   const Node& node = context.node(id);
   const WindowGeometry w = on_two_axes(g.window);
   const Index channels = g.groups * g.out_channels;
-  const View weights = context.packed({&node, "depthwise"}, DType::Float32, w.taps() * channels, [&](std::byte* to) {
+  const DType factor = context.type(node.inputs[0]).quant ? DType::Int32 : DType::Float32;
+  const View weights = context.packed({&node, "depthwise"}, factor, w.taps() * channels, [&](std::byte* to) {
     const WeightReader reader(context, id);
     for (Index i = 0; i < w.taps() * channels; ++i) {
       const Index channel = i % channels;
-      store_real(DType::Float32, to, i,
+      store_real(factor, to, i,
                  reader[g.weight_offset(channel / g.out_channels, channel % g.out_channels, i / channels, 0)]);
     }
   });
@@ -77,7 +78,7 @@ bool lower_if_depthwise(const Context& context, NodeId id, const ConvGeometry& g
     launch.define("UNROLLS", w.taps() <= kMostTapsUnrolled ? 1 : 0).define("MULTIPLIES", g.out_channels > 1 ? 1 : 0);
     launch.define("IN_STEPS", context.type(node.inputs[0]).quant ? 1 : 0);
     launch.input("x", context.rows(node.inputs[0])).input("w", weights);
-    end.add_to(launch, lanes, false);
+    end.add_to(launch, lanes);
     const Index down = ceil_div(w.output[0], patch.height);
     const Index across = ceil_div(w.output[1], patch.width);
     const Index items = g.batch * down * across * channels / lanes;

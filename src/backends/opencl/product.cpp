@@ -104,7 +104,13 @@ void set_constant_weights(const Context& context, NodeId id, Product& product, W
 Choice gemm_choice(const Context& context, const Product& product, const ProductEnd& end) {
   const Panels& panels = product.panels;
   const GemmSize size = {product.rows(), panels.columns, panels.chunks(), product.count, panels.factors};
-  const std::vector<Tile> tiles = ranked_tiles(context.facts(), size);
+  std::vector<Tile> tiles = ranked_tiles(context.facts(), size);
+  // Long sums take twice the registers, and twice the local memory where slices add them up.
+  std::erase_if(tiles, [&](const Tile& tile) {
+    return end.sum_type() == DType::Int64 &&
+           (tile.item_rows * tile.item_positions > 32 ||
+            (!tile.is_staged() && 2 * tile.local_bytes() > context.facts().local_memory));
+  });
   const Index y_columns = product.phase_columns > 0 ? product.phase_columns : panels.columns;
   return context.best_of(static_cast<int>(tiles.size()), [&](int number) {
     const Tile& tile = tiles[number];
@@ -112,7 +118,7 @@ Choice gemm_choice(const Context& context, const Product& product, const Product
     tile.define_in(launch, context.facts());
     launch.label(fmt::format("{} of {}x{}x{} as {}", size.count, size.rows, size.columns, size.chunks, tile.name()));
     add_parameters(launch, product);
-    end.add_to(launch, y_columns % 4 == 0 ? 4 : 1, are_integers(panels.factors));
+    end.add_to(launch, y_columns % 4 == 0 ? 4 : 1);
     const Index across = ceil_div(size.columns, tile.columns());
     const Index down = ceil_div(size.rows, tile.rows());
     return launch.divisor(across).divisor(down).groups({narrow_index(across * down * size.count), 1, 1}, tile.items());

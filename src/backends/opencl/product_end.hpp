@@ -15,22 +15,34 @@ class ProductEnd {
  public:
   /// For a Conv, ConvTranspose or MatMul with so many output channels, or one of their integer forms.
   ProductEnd(const Context& context, NodeId id, Index channels, Interval clamp);
-  /// Stores the sums as they are.
-  explicit ProductEnd(const View& y) : store_(y) {}
+  /// Stores the sums as they are, in y's type.
+  explicit ProductEnd(const View& y) : store_(y), sum_(y.element.dtype), biased_(sum_) {}
 
   const std::vector<NodeId>& nodes() const { return store_.nodes(); }
-  /// Adds the parameters END.
-  void add_to(Launch& launch, int lanes, bool has_integer_sums) const;
+  /// Float32, Int32, or Int64 where the sums of a quantised product could pass 32 bits.
+  DType sum_type() const { return sum_; }
+  /// Adds the parameters END, and defines SUM.
+  void add_to(Launch& launch, int lanes) const;
 
  private:
+  void add_multipliers(const Context& context, NodeId id, Index channels);
+
   Store store_;
   OptionalInputs inputs_;
   Interval bounds_;
+  DType sum_ = DType::Float32;
+  /// Of a sum with its bias.
+  DType biased_ = DType::Float32;
+  /// The function of kernels/fixed_point.cl that applies TFLite's multipliers, if there are any.
+  std::string_view rescale_;
 };
+
+/// The largest magnitude that a sum of a quantised product can have, without its bias.
+double largest_sum(const Context& context, NodeId id);
 
 bool is_integer_product(const Node& node);
 
-/// Takes floats, perhaps with constant quantised weights, and quantised products of 8-bit weights.
+/// Takes floats, perhaps with constant quantised weights, and quantised products whose weights are no wider than x.
 std::string decline_product(const DeviceFacts& facts, const Graph& graph, const Node& node);
 
 /// For IntegerConv and IntegerMatMul.

@@ -20,6 +20,12 @@ TensorType weight_type(const Context& context, NodeId id) {
   return type;
 }
 
+bool has_short_steps(const Element& element) {
+  const auto is_zero = [](std::int32_t zero_point) { return zero_point == 0; };
+  return is_8_bit_integer(element.dtype) ||
+         (element.dtype == DType::Int16 && std::ranges::all_of(element.quant->zero_points, is_zero));
+}
+
 template <class Factor>
 void write_chunks(std::span<const float> weights, Index chunk_step, std::byte* to, Factor (*convert)(float)) {
   constexpr std::size_t kLength = kChunkBytes / sizeof(Factor);
@@ -63,9 +69,12 @@ Factors factors_for(const Context& context, NodeId id) {
     const bool are_halves = x.dtype == DType::Float16 && w.dtype == DType::Float16;
     return are_halves || context.settings.halves ? Factors::Halves : Factors::Floats;
   }
-  // Sums of 16-bit activations can pass 32 bits. In floats they are off by far less than a step.
-  if (!is_8_bit_integer(x.dtype)) return Factors::Floats;
-  if (is_integer_product(node) || context.graph().constant(node.inputs[1]) == nullptr) return Factors::Shorts;
+  if (is_integer_product(node)) return Factors::Shorts;
+  // Steps from a zero point can take 17 bits. Floats hold them, and their sums are integers all the same.
+  if (!has_short_steps(x) || !has_short_steps(w)) return Factors::Floats;
+  if (!is_8_bit_integer(x.dtype) || context.graph().constant(node.inputs[1]) == nullptr ||
+      largest_sum(context, id) > INT32_MAX)
+    return Factors::Shorts;
   const auto is_central = [&](std::int32_t zero_point) { return zero_point == (w.dtype == DType::Int8 ? 0 : 128); };
   return std::ranges::all_of(w.quant->zero_points, is_central) ? Factors::Bytes : Factors::Shorts;
 }

@@ -8,7 +8,6 @@ namespace ulna::opencl {
 /// In the order of factors.cl.
 enum class Factors : std::uint8_t { Floats, Halves, Shorts, Bytes };
 
-constexpr bool are_integers(Factors factors) { return factors >= Factors::Shorts; }
 /// The factors in a chunk.
 constexpr Index chunk_length(Factors factors) {
   return factors == Factors::Floats ? 4 : factors == Factors::Bytes ? 16 : 8;

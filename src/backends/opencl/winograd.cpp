@@ -99,7 +99,7 @@ bool lower_if_winograd(const Context& context, NodeId id, const ConvGeometry& g,
   const int out_lanes = lanes_for(g.out_channels, most_lanes);
   Launch output("winograd", "winograd_output");
   output.input("planes", sums);
-  end.add_to(output, out_lanes, false);
+  end.add_to(output, out_lanes);
   add_tiles(output, g, tile, g.out_channels / out_lanes, w.output);
 
   std::vector<Choice> choices;

@@ -1,5 +1,5 @@
 // A depthwise convolution on two axes. A work-item has LANES channels of ITEM_HEIGHT by ITEM_WIDTH pixels, and reads
-// each input pixel that they need once. Weights are [tap][channel], and quantised factors are floats of whole steps.
+// each input pixel that they need once. Weights are [tap][channel], and quantised factors are ints that count steps.
 #include "product_end.cl"
 
 #define SPAN(pixels, axis) ((pixels - 1) * STRIDE_##axis + (KERNEL_##axis - 1) * DILATION_##axis + 1)
@@ -8,8 +8,13 @@
 #else
 #define UNROLL_WINDOW
 #endif
+#if IN_STEPS
+#define MULTIPLY_ADD(a, b, sum) ((SUM)(a) * (b) + (sum))
+#else
+#define MULTIPLY_ADD mad
+#endif
 
-INLINE void read_pixel(INPUT(x), Divisor multiplier, bool is_inside, int pixel, int channel, float* values) {
+INLINE void read_pixel(INPUT(x), Divisor multiplier, bool is_inside, int pixel, int channel, w_STORED* values) {
   x_STORED stored[LANES];
   UNROLL for (int lane = 0; lane < LANES; ++lane) stored[lane] = ZERO_POINT(x);
   if (is_inside) {
@@ -21,7 +26,7 @@ INLINE void read_pixel(INPUT(x), Divisor multiplier, bool is_inside, int pixel, 
 #endif
   }
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
-    values[lane] = IN_STEPS ? (float)((int)stored[lane] - ZERO_POINT(x)) : DECODE(x, stored[lane]);
+    values[lane] = IN_STEPS ? (int)stored[lane] - ZERO_POINT(x) : (w_STORED)DECODE(x, stored[lane]);
   }
 }
 
@@ -36,11 +41,11 @@ kernel void depthwise(INPUT(x), INPUT(w), END, int items, Divisor vectors, Divis
   const int x_top = top * STRIDE_Y - input.s2;
   const int x_left = left * STRIDE_X - input.s3;
 
-  float sums[ITEM_HEIGHT][ITEM_WIDTH][LANES] = {{{0}}};
+  SUM sums[ITEM_HEIGHT][ITEM_WIDTH][LANES] = {{{0}}};
   UNROLL_WINDOW for (int i = 0; i < SPAN(ITEM_HEIGHT, Y); i += ITEM_HEIGHT == 1 ? DILATION_Y : 1) {
     UNROLL_WINDOW for (int j = 0; j < SPAN(ITEM_WIDTH, X); j += ITEM_WIDTH == 1 ? DILATION_X : 1) {
       const bool is_inside = (uint)(x_top + i) < (uint)input.s0 && (uint)(x_left + j) < (uint)input.s1;
-      float values[LANES];
+      w_STORED values[LANES];
       read_pixel(PASS(x), multiplier, is_inside, (image * input.s0 + x_top + i) * input.s1 + x_left + j, channel,
                  values);
       UNROLL for (int pixel = 0; pixel < ITEM_HEIGHT * ITEM_WIDTH; ++pixel) {
@@ -48,10 +53,11 @@ kernel void depthwise(INPUT(x), INPUT(w), END, int items, Divisor vectors, Divis
         const int dx = j - pixel % ITEM_WIDTH * STRIDE_X;
         if (dy < 0 || dy >= SPAN(1, Y) || dy % DILATION_Y != 0 || dx < 0 || dx >= SPAN(1, X) || dx % DILATION_X != 0)
           continue;
-        float weights[LANES];
+        w_STORED weights[LANES];
         READ(w, LANES, (dy / DILATION_Y * KERNEL_X + dx / DILATION_X) * SIZE(vectors) * LANES + channel, weights);
-        float* own = sums[pixel / ITEM_WIDTH][pixel % ITEM_WIDTH];
-        UNROLL for (int lane = 0; lane < LANES; ++lane) own[lane] = mad(values[lane], weights[lane], own[lane]);
+        SUM* own = sums[pixel / ITEM_WIDTH][pixel % ITEM_WIDTH];
+        UNROLL for (int lane = 0; lane < LANES; ++lane) own[lane] =
+            MULTIPLY_ADD(values[lane], weights[lane], own[lane]);
       }
     }
   }

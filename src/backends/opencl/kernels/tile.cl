@@ -23,7 +23,11 @@ INLINE int chunk_of(int item) { return 0; }
 INLINE int column_of(int item, int quad) { return quad * BLOCK + position_of(item) * 4; }
 
 INLINE SUM add_products(uint a, uint b, SUM sum) {
-#if FACTORS == FLOATS
+#if FACTORS == FLOATS && IN_STEPS
+  return sum + (SUM)(int)as_float(a) * (int)as_float(b);
+#elif FACTORS == SHORTS && SUMS_ARE_LONG
+  return sum + (long)((int)a >> 16) * ((int)b >> 16) + (long)(short)a * (short)b;
+#elif FACTORS == FLOATS
   return mad(as_float(a), as_float(b), sum);
 #elif FACTORS == HALVES
   return mad(from_half(a >> 16), from_half(b >> 16), mad(from_half(a), from_half(b), sum));

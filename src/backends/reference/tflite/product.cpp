@@ -19,10 +19,14 @@ std::vector<Multiplier> product_multipliers(const Operands& inputs, const Elemen
   return multipliers;
 }
 
+/// The bias's type is that of the sums.
+bool has_wide_sums(const Operands& inputs) {
+  return !is_8_bit_integer(inputs.dtype(0)) && !(inputs.has(2) && inputs.dtype(2) == DType::Int32);
+}
+
 void requantize(const Call& call, const ProductEnd& end, std::span<const double> sums) {
   const std::vector<Multiplier> multipliers = product_multipliers(call, call.output(), end.is_matrix_product);
-  // The bias's type is that of the sums.
-  const bool is_wide = !is_8_bit_integer(call.dtype(0)) && !(call.has(2) && call.dtype(2) == DType::Int32);
+  const bool is_wide = has_wide_sums(call);
   std::vector<Index> steps(sums.size());
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const Multiplier& multiplier = multipliers[i % multipliers.size()];

@@ -1,0 +1,23 @@
+// The host's side of kernels/fixed_point.cl.
+#pragma once
+
+#include "backends/opencl/launch.hpp"
+#include "backends/reference/tflite/fixed_point.hpp"
+
+namespace ulna::opencl {
+
+using reference::tflite::Multiplier;
+
+/// Whether `rescaled_down` can apply it.
+inline bool scales_down(const Multiplier& by) { return by.exponent <= 0 && by.mantissa > INT32_MIN; }
+
+/// The least and the most steps from y's zero point that a clamp and y's type leave, in that order.
+inline std::array<std::int32_t, 2> step_bounds(const Element& y, Interval clamp, Arithmetic arithmetic) {
+  const auto steps = [&](float real) {
+    const std::int32_t zero_point = y.quant->zero_point();
+    return narrow_index(quantize(real, y.quant->scale(), zero_point, y.dtype, arithmetic) - zero_point);
+  };
+  return {steps(clamp.apply(clamp.lo)), steps(clamp.hi)};
+}
+
+}  // namespace ulna::opencl
