@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "backends/reference/tflite/fixed_point.hpp"
+#include "backends/reference/tflite/softmax.hpp"
 #include "backends/reference/tflite/tables.hpp"
-#include "graph/ops/reduce.hpp"
 
 namespace ulna {
 
@@ -13,13 +12,9 @@ using reference::tflite::saturate;
 using reference::tflite::Table16;
 
 bool is_word_softmax(const Graph& graph, const Node& node) {
-  const Softmax& softmax = *node.op.as<Softmax>();
   const TensorType& x = graph.type(node.inputs[0]);
-  const TensorType& y = graph.type(node.outputs[0]);
-  const auto is_words = [](const Element& e) { return e.dtype == DType::Int16 && e.quant && e.quant->is_per_tensor(); };
-  return node.arithmetic == Arithmetic::Tflite && !softmax.log && is_words(x) && is_words(y) &&
-         double{x.quant->scale()} * softmax.beta > 0x1p-26 && std::abs(y.quant->scale() * 32768.0 - 1) < 1e-3 &&
-         y.quant->zero_point() == 0;
+  return node.arithmetic == Arithmetic::Tflite && x.dtype == DType::Int16 &&
+         reference::tflite::has_integer_kernel(*node.op.as<Softmax>(), x, graph.type(node.outputs[0]));
 }
 
 void tabulate_word_exponentials(float scale, std::int16_t* table) {

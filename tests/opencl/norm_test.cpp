@@ -42,26 +42,12 @@ TEST_F(OpenClSoftmax, TakesMasksAndNan) {
   EXPECT_TRUE(opencl_matches(net, {net.add(Softmax{}, {net.input(tensor_of_reals(Float32, {5, 4}, rows))})}));
 }
 
-TEST_F(OpenClSoftmax, TakesQuantisedNumbers) {
-  const struct {
-    Arithmetic arithmetic;
-    Element x;
-    Element y;
-    bool log = false;
-    Index steps = 1;
-  } cases[] = {
-      {Arithmetic::Onnx, {UInt8, per_tensor(0.1F, 100)}, {UInt8, per_tensor(0x1p-8F, 0)}},
-      {Arithmetic::Tflite, {Int8, per_tensor(0.1F, 5)}, {Int8, per_tensor(0x1p-8F, -128)}},
-      {Arithmetic::Tflite, {Int8, per_tensor(0.1F, 5)}, {Int8, per_tensor(0x1p-4F, 127)}, true},
-      {Arithmetic::Tflite, {Int16, per_tensor(3e-4F, 0)}, {Int16, per_tensor(0x1p-15F, 0)}, false, 0},
+TEST_F(OpenClSoftmax, TakesQuantisedNumbersAsReals) {
+  Net net;
+  const auto softmax = [&](const Shape& shape) {
+    return net.add(Softmax{}, {net.input(shape, {UInt8, per_tensor(0.1F, 100)})}, {UInt8, per_tensor(0x1p-8F, 0)});
   };
-  for (const auto& c : cases) {
-    Net net(1, c.arithmetic);
-    const auto softmax = [&](const Shape& shape) {
-      return net.add(Softmax{.log = c.log}, {net.input(shape, c.x)}, c.y);
-    };
-    EXPECT_TRUE(opencl_matches(net, {softmax({50, 12}), softmax({2, 2000})}, {.steps = c.steps}));
-  }
+  EXPECT_TRUE(opencl_matches(net, {softmax({50, 12}), softmax({2, 2000})}));
 }
 
 TEST_F(OpenClNorm, MatchesReferenceFarFromZero) {

@@ -79,20 +79,28 @@ TEST_F(OpenCl, ResizeKeepsAnInfinityFromItsNeighbours) {
 }
 
 TEST_F(OpenCl, QuantisedResizeIsWithinOneStep) {
-  for (const Arithmetic arithmetic : {Arithmetic::Onnx, Arithmetic::Tflite}) {
-    Net net(1, arithmetic);
-    const Shape from = {1, 6, 7, 4}, to = {1, 17, 12, 4};
-    const ValueId bytes = net.input(from, net.random.bytes(arithmetic == Arithmetic::Onnx ? Int8 : UInt8));
-    std::vector outputs = {resize(net, {.mode = Linear}, bytes, to), resize(net, {}, bytes, to)};
-    if (arithmetic == Arithmetic::Onnx) {
-      outputs.push_back(resize(net, {}, bytes, to, net.random.bytes(Int8, 2)));
-      outputs.push_back(resize(net, {.mode = Linear, .coordinates = CropAndResize, .extrapolation = 0.3F}, bytes, to));
-    } else {
-      for (const Element& element : {net.random.bytes(Int8), Element{Int16, per_tensor(0.001F, 0)}})
-        outputs.push_back(resize(net, {.mode = Linear, .coordinates = AlignCorners}, net.input(from, element), to));
+  Net net;
+  const Shape to = {1, 17, 12, 4};
+  const ValueId bytes = net.input({1, 6, 7, 4}, net.random.bytes(Int8));
+  const std::vector outputs = {
+      resize(net, {.mode = Linear}, bytes, to), resize(net, {}, bytes, to),
+      resize(net, {}, bytes, to, net.random.bytes(Int8, 2)),
+      resize(net, {.mode = Linear, .coordinates = CropAndResize, .extrapolation = 0.3F}, bytes, to)};
+  EXPECT_TRUE(opencl_matches(net, outputs, {}, kOnDesktop));
+}
+
+TEST_F(OpenCl, TfliteResizeIsExact) {
+  Net net(1, Arithmetic::Tflite);
+  std::vector<ValueId> outputs;
+  for (const Element& element : {net.random.bytes(Int8), net.random.bytes(UInt8), {Int16, per_tensor(0.001F, 0)}}) {
+    const Index channels = element.dtype == UInt8 ? 3 : 8;
+    const ValueId x = net.input({2, 6, 7, channels}, element);
+    for (const auto coordinates : {HalfPixel, AlignCorners, Asymmetric}) {
+      for (const auto& [height, width] : {std::pair{12, 14}, {17, 12}, {6, 3}, {1, 300}})
+        outputs.push_back(resize(net, {.mode = Linear, .coordinates = coordinates}, x, {2, height, width, channels}));
     }
-    EXPECT_TRUE(opencl_matches(net, outputs, {}, kOnDesktop));
   }
+  EXPECT_TRUE(opencl_matches(net, outputs, {.steps = 0}, kOnDesktop));
 }
 
 TEST_F(OpenCl, ResizeOfPlainIntegersAndDoublesIsExact) {

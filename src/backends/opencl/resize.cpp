@@ -5,6 +5,7 @@
 
 #include "backends/opencl/families.hpp"
 #include "backends/opencl/remap.hpp"
+#include "backends/reference/tflite/resize.hpp"
 
 namespace ulna::opencl {
 namespace {
@@ -126,7 +127,48 @@ std::string decline(const DeviceFacts& facts, const Graph& graph, const Node& no
   return decline_unless_reals(facts, graph, node);
 }
 
-void lower(const Context& context, NodeId id) { ResizeLowering(context, id).lower(); }
+void lower_blend(const Context& context, NodeId id) {
+  const Node& node = context.node(id);
+  const Resize& op = *node.op.as<Resize>();
+  const TensorType& x = context.type(node.inputs[0]);
+  const Shape& to = context.type(node.outputs[0]).shape;
+  const bool is_fixed = x.dtype != DType::UInt8;
+  const std::vector<AxisTaps> taps = op.taps(context.operands(id), node.arithmetic);
+  std::vector<std::int32_t> table;
+  const auto add = [&](const std::array<Index, 2>& places, std::int32_t weight) {
+    table.insert(table.end(), {narrow_index(places[0]), narrow_index(places[1]), weight, 0});
+  };
+  for (const int axis : {1, 2}) {
+    for (Index at = 0; at < to[axis]; ++at) {
+      if (is_fixed) {
+        const auto [places, weight] = reference::tflite::fixed_neighbours(taps, axis, at);
+        add(places, narrow_index(weight));
+      } else {
+        const auto [places, weight] = reference::tflite::real_neighbours(op.coordinates, x.shape[axis], to[axis], at);
+        add(places, std::bit_cast<std::int32_t>(weight));
+      }
+    }
+  }
+  const FlatStore store(context, id);
+  Launch launch("blend");
+  store.add_to(launch, store.lanes(to[3], DType::Int32));
+  launch.define("IS_FIXED", is_fixed ? 1 : 0);
+  launch.define("Sum", x.dtype == DType::Int16 ? "long" : is_fixed ? "int" : "float");
+  launch.input("x", context.rows(node.inputs[0])).input("neighbours", context.table(table));
+  launch.divisor(to[2], x.shape[2]).divisor(to[1], x.shape[1]);
+  context.add("resize", store.nodes(), launch);
+}
+
+void lower(const Context& context, NodeId id) {
+  const Node& node = context.node(id);
+  if (node.arithmetic == Arithmetic::Tflite &&
+      reference::tflite::blends_stored_numbers(*node.op.as<Resize>(), context.type(node.inputs[0]),
+                                               context.type(node.outputs[0]))) {
+    lower_blend(context, id);
+  } else {
+    ResizeLowering(context, id).lower();
+  }
+}
 
 }  // namespace
 

@@ -1,12 +1,9 @@
 // The host's side of kernels/store.cl: how a kernel's results reach memory.
 #pragma once
 
-#include "backends/opencl/context.hpp"
+#include "backends/opencl/links.hpp"
 
 namespace ulna::opencl {
-
-/// Whether the node is an elementwise one that a Store can compute.
-bool has_link(const DeviceFacts& facts, const Graph& graph, const Node& node);
 
 /// A node's output, after all the elementwise followers that its kernel can take over.
 ///
@@ -37,8 +34,7 @@ class Store {
   std::vector<NodeId> nodes_;
   View result_;
   View y_;
-  std::vector<View> inputs_;
-  std::vector<std::pair<std::string, Numbers>> numbers_;
+  HookArguments arguments_;
   std::vector<Link> links_;
   std::string fetches_;
   std::string statements_;

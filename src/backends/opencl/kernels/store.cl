@@ -2,6 +2,7 @@
 //
 // A row is the output's last axis. `store` takes LANES neighbours of one row, from a column that is a multiple of
 // LANES, and so is the row's length. They have the type `result`, and `y` is what the followers make of them.
+#include "fixed_operators.cl"
 #include "operators.cl"
 
 #define AS_INPUT(x) , INPUT(x)

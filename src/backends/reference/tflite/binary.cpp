@@ -1,11 +1,12 @@
 // The scales' products and quotients are taken in float32 or in double just where TFLite takes them so.
+#include "backends/reference/tflite/binary.hpp"
+
 #include <bit>
 #include <cmath>
 
 #include "backends/reference/broadcast.hpp"
 #include "backends/reference/tflite/kernels.hpp"
 #include "backends/reference/tflite/steps.hpp"
-#include "graph/ops/elementwise.hpp"
 
 namespace ulna::reference::tflite {
 namespace {
@@ -25,34 +26,30 @@ bool map_steps(const Binary& op, const Call& call, FunctionRef<Index(Index, Inde
 }
 
 /// Both inputs go to one finer scale: twice the coarser of theirs, over 2^shift.
-bool add_or_subtract(const Binary& op, const Call& call) {
-  const bool squares = op.kind == Kind::SquaredDifference;
-  const bool is_8_bit = is_8_bit_integer(call.dtype(0)) && is_8_bit_integer(call.dtype(1));
+BinaryScaling scaling_of_sum(bool squares, const Element& a, const Element& b, const Element& y) {
+  const bool is_8_bit = is_8_bit_integer(a.dtype) && is_8_bit_integer(b.dtype);
   const int shift = squares ? (is_8_bit ? 7 : 0) : (is_8_bit ? 20 : 15);
-  const double common = 2.0 * std::max(scale_of(call.type(0)), scale_of(call.type(1)));
+  const double common = 2.0 * std::max(scale_of(a), scale_of(b));
   const double fine = std::ldexp(common, -shift);
-  const Multiplier from_a = Multiplier::of(scale_of(call.type(0)) / common);
-  const Multiplier from_b = Multiplier::of(scale_of(call.type(1)) / common);
-  const Multiplier to_output = Multiplier::of((squares ? fine * fine : fine) / scale_of(call.output()));
+  return {shift, Multiplier::of(scale_of(a) / common), Multiplier::of(scale_of(b) / common),
+          Multiplier::of((squares ? fine * fine : fine) / scale_of(y))};
+}
+
+bool add_or_subtract(const Binary& op, const Call& call, const BinaryScaling& s) {
   return map_steps(op, call, [&](Index a, Index b) {
-    const Index sum = from_a(a << shift) + (op.kind == Kind::Add ? 1 : -1) * from_b(b << shift);
-    return to_output(squares ? sum * sum : sum);
+    const Index sum = s.from_a(a << s.shift) + (op.kind == Kind::Add ? 1 : -1) * s.from_b(b << s.shift);
+    return s.to_output(op.kind == Kind::SquaredDifference ? sum * sum : sum);
   });
 }
 
 /// A PReLU only multiplies where a is negative.
-bool multiply(const Binary& op, const Call& call) {
-  const float y_scale = scale_of(call.output());
-  const Multiplier product = Multiplier::of(scale_of(call.type(0)) * scale_of(call.type(1)) / y_scale);
-  const Multiplier alone = Multiplier::of(scale_of(call.type(0)) / y_scale);
-  return map_steps(op, call,
-                   [&](Index a, Index b) { return op.kind == Kind::PRelu && a >= 0 ? alone(a) : product(a * b); });
+bool multiply(const Binary& op, const Call& call, const BinaryScaling& s) {
+  return map_steps(
+      op, call, [&](Index a, Index b) { return op.kind == Kind::PRelu && a >= 0 ? s.from_a(a) : s.to_output(a * b); });
 }
 
 /// Multiplies by the reciprocal, with a shifted as far left as it goes. A divisor of 0 saturates.
-bool divide(const Binary& op, const Call& call) {
-  const Multiplier to_output =
-      Multiplier::of(scale_of(call.type(0)) / (scale_of(call.type(1)) * scale_of(call.output())));
+bool divide(const Binary& op, const Call& call, const Multiplier& to_output) {
   return map_steps(op, call, [&](Index a, Index b) {
     if (b == 0) return a << 16;
     if (b < 0) a = -a;
@@ -63,11 +60,9 @@ bool divide(const Binary& op, const Call& call) {
 }
 
 /// Compares the real numbers rounded to 1 / 256, so that close ones are equal.
-bool compare(const Binary& op, const Call& call) {
-  const Multiplier from_a = Multiplier::of(scale_of(call.type(0)));
-  const Multiplier from_b = Multiplier::of(scale_of(call.type(1)));
+bool compare(const Binary& op, const Call& call, const BinaryScaling& s) {
   return map_steps(op, call, [&](Index a, Index b) -> Index {
-    const Index difference = from_a(a << 8) - from_b(b << 8);
+    const Index difference = s.from_a(a << s.shift) - s.from_b(b << s.shift);
     const Kind kind = op.kind;
     if (difference == 0) return kind == Kind::Equal || kind == Kind::LessEqual || kind == Kind::GreaterEqual;
     if (difference < 0) return kind == Kind::NotEqual || kind == Kind::Less || kind == Kind::LessEqual;
@@ -77,18 +72,33 @@ bool compare(const Binary& op, const Call& call) {
 
 }  // namespace
 
-bool binary(const Binary& op, const Call& call) {
-  if (!is_activation(call.type(0)) || !is_activation(call.type(1))) return false;
-  if (op.compares()) return is_8_bit_integer(call.dtype(0)) && compare(op, call);
-  if (!is_activation(call.output())) return false;
+bool has_integer_kernel(const Binary& op, const Element& a, const Element& b, const Element& y) {
+  if (!is_activation(a) || !is_activation(b)) return false;
+  if (op.compares()) return is_8_bit_integer(a.dtype);
+  return is_activation(y) && (op.kind <= Kind::Div || op.kind == Kind::SquaredDifference || op.kind == Kind::PRelu);
+}
+
+BinaryScaling binary_scaling(const Binary& op, const Element& a, const Element& b, const Element& y) {
+  if (op.compares()) return {8, Multiplier::of(scale_of(a)), Multiplier::of(scale_of(b))};
   switch (op.kind) {
-    case Kind::Add:
-    case Kind::Sub:
-    case Kind::SquaredDifference: return add_or_subtract(op, call);
     case Kind::Mul:
-    case Kind::PRelu: return multiply(op, call);
-    case Kind::Div: return divide(op, call);
-    default: return false;
+    case Kind::PRelu:
+      return {.from_a = Multiplier::of(scale_of(a) / scale_of(y)),
+              .to_output = Multiplier::of(scale_of(a) * scale_of(b) / scale_of(y))};
+    case Kind::Div: return {.to_output = Multiplier::of(scale_of(a) / (scale_of(b) * scale_of(y)))};
+    default: return scaling_of_sum(op.kind == Kind::SquaredDifference, a, b, y);
+  }
+}
+
+bool binary(const Binary& op, const Call& call) {
+  if (!has_integer_kernel(op, call.type(0), call.type(1), call.output())) return false;
+  const BinaryScaling scaling = binary_scaling(op, call.type(0), call.type(1), call.output());
+  if (op.compares()) return compare(op, call, scaling);
+  switch (op.kind) {
+    case Kind::Mul:
+    case Kind::PRelu: return multiply(op, call, scaling);
+    case Kind::Div: return divide(op, call, scaling.to_output);
+    default: return add_or_subtract(op, call, scaling);
   }
 }
 

@@ -1,5 +1,4 @@
-// Bilinear resizing of stored numbers: in float32 for uint8, and with positions of 10 fractional bits for the others.
-#include "graph/ops/resize.hpp"
+#include "backends/reference/tflite/resize.hpp"
 
 #include <cmath>
 
@@ -12,14 +11,18 @@ namespace {
 
 constexpr Index kOne = 1 << 10;
 
-/// An output position's two neighbours on one axis, and the weight of the second, where `one` is all.
 template <class T>
-struct Neighbours {
-  std::array<Index, 2> at;
-  T weight;
+T blend(const Neighbours<T>& row, const Neighbours<T>& column, T one, FunctionRef<Index(Index, Index)> cell) {
+  T sum = 0;
+  for (const int j : {0, 1}) {
+    for (const int i : {0, 1}) {
+      sum += static_cast<T>(cell(row.at[i], column.at[j])) * row.weight_of(i, one) * column.weight_of(j, one);
+    }
+  }
+  return sum;
+}
 
-  T weight_of(int which, T one) const { return which == 0 ? one - weight : weight; }
-};
+}  // namespace
 
 /// Resize::taps has these positions, and leaves out an axis that stays as it is.
 Neighbours<Index> fixed_neighbours(const std::vector<AxisTaps>& all, int axis, Index at) {
@@ -39,28 +42,17 @@ Neighbours<float> real_neighbours(Resize::Coordinates coordinates, Index in, Ind
   return {{low, inside(std::ceil(position))}, position - static_cast<float>(low)};
 }
 
-template <class T>
-T blend(const Neighbours<T>& row, const Neighbours<T>& column, T one, FunctionRef<Index(Index, Index)> cell) {
-  T sum = 0;
-  for (const int j : {0, 1}) {
-    for (const int i : {0, 1}) {
-      sum += static_cast<T>(cell(row.at[i], column.at[j])) * row.weight_of(i, one) * column.weight_of(j, one);
-    }
-  }
-  return sum;
+bool blends_stored_numbers(const Resize& op, const TensorType& x, const TensorType& y) {
+  using enum Resize::Coordinates;
+  return op.mode == Resize::Mode::Linear && !op.antialias && (is_8_bit_integer(x.dtype) || x.dtype == DType::Int16) &&
+         x.element() == y.element() && x.rank() == 4 && x.shape[0] == y.shape[0] && x.shape[3] == y.shape[3] &&
+         (op.coordinates == HalfPixel || op.coordinates == AlignCorners || op.coordinates == Asymmetric);
 }
 
-}  // namespace
-
 bool resize(const Resize& op, const Call& call) {
-  using enum Resize::Coordinates;
   const TensorType& x = call.type(0);
   const TensorType& y = call.output();
-  if (op.mode != Resize::Mode::Linear || op.antialias || (!is_8_bit_integer(x.dtype) && x.dtype != DType::Int16) ||
-      x.element() != y.element() || x.rank() != 4 || x.shape[0] != y.shape[0] || x.shape[3] != y.shape[3] ||
-      (op.coordinates != HalfPixel && op.coordinates != AlignCorners && op.coordinates != Asymmetric)) {
-    return false;
-  }
+  if (!blends_stored_numbers(op, x, y)) return false;
   const std::vector<AxisTaps> taps = op.taps(call, Arithmetic::Tflite);
   const std::vector<Index> values = call.all_ints(0);
   for_each_position(y.shape, [&](const Ints& at, Index offset) {

@@ -1,3 +1,5 @@
+#include "backends/reference/tflite/softmax.hpp"
+
 #include <bit>
 #include <cmath>
 
@@ -5,7 +7,6 @@
 #include "backends/reference/tflite/kernels.hpp"
 #include "backends/reference/tflite/steps.hpp"
 #include "backends/reference/tflite/tables.hpp"
-#include "graph/ops/reduce.hpp"
 
 namespace ulna::reference::tflite {
 namespace {
@@ -29,34 +30,6 @@ bool map_rows(const Softmax& op, const Call& call, FunctionRef<void(std::vector<
   set_steps(call, values);
   return true;
 }
-
-/// exp(beta * x) for the differences of 8-bit inputs.
-class Exponential {
- public:
-  explicit Exponential(double scale)
-      : to_fixed_(Multiplier::of(std::min(std::ldexp(scale, 31 - kDifferenceBits), 0x1p31 - 1))),
-        least_(-(((Index{1} << kDifferenceBits) - 1) << (31 - kDifferenceBits) >> to_fixed_.exponent)) {}
-
-  Index operator()(Index difference) const {
-    return difference < least_ ? 0 : kFixed32.exp(argument(difference), kDifferenceBits);
-  }
-  Index argument(Index difference) const { return to_fixed_(difference); }
-  /// The lowest difference whose argument, less `subtracted`, is sure to fit.
-  Index least_after(Index subtracted) const {
-    const double from_fixed = std::ldexp(1 / static_cast<double>(to_fixed_.mantissa), 31 - to_fixed_.exponent);
-    return std::max(least_, Multiplier::of(from_fixed)(subtracted - (Index{1} << 31)) + 1);
-  }
-
-  Index sum(const std::vector<Index>& row) const {
-    Index total = 0;
-    for (const Index difference : row) total += rounding_shift((*this)(difference), kSumBits);
-    return total;
-  }
-
- private:
-  Multiplier to_fixed_;
-  Index least_;
-};
 
 bool softmax_8(const Softmax& op, const Call& call, const Exponential& exponential) {
   const int output_bits = 8 * static_cast<int>(width_of(call.output().dtype));
@@ -94,22 +67,44 @@ bool softmax_16(const Softmax& op, const Call& call) {
 
 }  // namespace
 
-bool softmax(const Softmax& op, const Call& call) {
-  const TensorType& x = call.type(0);
-  const TensorType& y = call.output();
-  if (!is_activation(x) || !is_activation(y)) return false;
+Exponential::Exponential(double scale)
+    : to_fixed_(Multiplier::of(std::min(std::ldexp(scale, 31 - kDifferenceBits), 0x1p31 - 1))),
+      least_(-(((Index{1} << kDifferenceBits) - 1) << (31 - kDifferenceBits) >> to_fixed_.exponent)) {}
+
+Index Exponential::operator()(Index difference) const {
+  return difference < least_ ? 0 : kFixed32.exp(argument(difference), kDifferenceBits);
+}
+
+Index Exponential::sum(const std::vector<Index>& row) const {
+  Index total = 0;
+  for (const Index difference : row) total += rounding_shift((*this)(difference), kSumBits);
+  return total;
+}
+
+Multiplier Exponential::from_fixed() const {
+  return Multiplier::of(std::ldexp(1 / static_cast<double>(to_fixed_.mantissa), 31 - to_fixed_.exponent));
+}
+
+Index Exponential::least_after(Index subtracted) const {
+  return std::max(least_, from_fixed()(subtracted - (Index{1} << 31)) + 1);
+}
+
+bool has_integer_kernel(const Softmax& op, const Element& x, const Element& y) {
+  if (!is_activation(x) || !is_activation(y) || !(double{scale_of(x)} * op.beta > 0x1p-26)) return false;
   // The kernels have their output's scale built in.
   const auto is_output = [&](double steps_to_one, Index zero_point) {
     return std::abs(scale_of(y) * steps_to_one - 1) < 1e-3 && y.quant->zero_point() == zero_point;
   };
-  const double scale = double{scale_of(x)} * op.beta;
-  if (!(scale > 0x1p-26)) return false;
-  if (x.dtype == DType::Int16) return !op.log && y.dtype == x.dtype && is_output(32768, 0) && softmax_16(op, call);
-  if (op.log) {
-    return y.dtype == x.dtype && is_output(16, highest_of(y.dtype)) && log_softmax_8(op, call, Exponential(scale));
-  }
-  return is_output(y.dtype == DType::Int16 ? 65536 : 256, lowest_of(y.dtype)) &&
-         softmax_8(op, call, Exponential(scale));
+  if (x.dtype == DType::Int16) return !op.log && y.dtype == x.dtype && is_output(32768, 0);
+  if (op.log) return y.dtype == x.dtype && is_output(16, highest_of(y.dtype));
+  return is_output(y.dtype == DType::Int16 ? 65536 : 256, lowest_of(y.dtype));
+}
+
+bool softmax(const Softmax& op, const Call& call) {
+  const TensorType& x = call.type(0);
+  if (!has_integer_kernel(op, x, call.output())) return false;
+  if (x.dtype == DType::Int16) return softmax_16(op, call);
+  return (op.log ? log_softmax_8 : softmax_8)(op, call, Exponential(double{scale_of(x)} * op.beta));
 }
 
 }  // namespace ulna::reference::tflite
