@@ -46,6 +46,8 @@ class DeviceQueue {
   virtual void copy(DevicePlace from, DevicePlace to, Index bytes) = 0;
   /// Waits for all the work. Throws what a kernel met, such as an index out of range; the queue stays usable.
   virtual void finish() = 0;
+  /// The threads that may copy large transfers from now on, or null.
+  virtual void use_threads(const Team* /*team*/) {}
 };
 
 /// All that a device's step needs of one run. No location is `fixed`: constants have bases too.

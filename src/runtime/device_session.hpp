@@ -25,6 +25,7 @@ class DeviceSession {
   }
   /// Does nothing if the queue has had no work since the last time.
   void finish();
+  void use_threads(const Team* team) { queue_->use_threads(team); }
 
   /// A block that is used again once its last holder lets go. The queue works in order, so that needs no wait.
   std::shared_ptr<const DeviceMemory> take(Index bytes, Use use);

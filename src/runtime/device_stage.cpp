@@ -31,12 +31,16 @@ Box Executor::kept(Box box) {
 }
 
 void Executor::run_and_finish(FunctionRef<void()> work) {
-  const auto clear_slots = [&] {
+  const auto end_run = [&] {
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
       if (!program_->context.slots[slot]) slots_[slot] = {};
     }
     variables_before_.clear();
+    device_->use_threads(nullptr);
   };
+  const Team team(*program_->pool);
+  team_ = &team;
+  device_->use_threads(team_);
   // A kernel's fault shows only at the next wait, and its result may be in a variable by then.
   variables_before_ = variables_;
   try {
@@ -51,11 +55,11 @@ void Executor::run_and_finish(FunctionRef<void()> work) {
       failure = std::current_exception();
     }
     variables_.swap(variables_before_);
-    clear_slots();
+    end_run();
     device_->release_memory();
     std::rethrow_exception(failure);
   }
-  clear_slots();
+  end_run();
 }
 
 void Executor::enqueue(DeviceCall& call) {

@@ -69,6 +69,8 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
     run_and_finish([&] { run_from_host(inputs); });
     return;
   }
+  const Team team(*program_->pool);
+  team_ = &team;
   run_from_host(inputs);
   for (const auto* ends : {&program_->schedule.inputs, &program_->schedule.outputs}) {
     for (const SlotId slot : *ends) {
@@ -100,10 +102,8 @@ void Executor::run_from_host(std::span<const Tensor> inputs) {
 }
 
 void Executor::run_stages() {
-  const Team team(*program_->pool);
   std::optional<FlushSubnormals> flush;
   if (program_->flushes_subnormals) flush.emplace();
-  team_ = &team;
   run_schedule(program_->schedule);
 }
 

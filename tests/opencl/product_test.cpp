@@ -66,7 +66,7 @@ TEST_F(OpenClProduct, WinogradServesLargeLayers) {
     Shape x;
     Index channels;
     const char* step;
-  } cases[] = {{{2, 22, 27, 70}, 90, "winograd 4x4"}, {{30, 2, 2, 128}, 131, "winograd 2x2"}};
+  } cases[] = {{{2, 22, 27, 70}, 90, "winograd 4x4"}, {{64, 2, 2, 128}, 131, "winograd 2x2"}};
   for (const auto& c : cases) {
     Net net;
     const ValueId product = conv(net, net.input(c.x), c.channels, 3);
@@ -82,6 +82,24 @@ TEST_F(OpenClProduct, ReadsAPictureWithItsChannelsFirst) {
   const ValueId y = conv(net, x, 16, 3, {.strides = {2, 2}, .padding = Padding::SameUpper});
   EXPECT_EQ(opencl_steps(net, {y}), "gemm");
   EXPECT_TRUE(opencl_matches(net, {y}, {}, {.profile = Profile::Desktop}));
+}
+
+TEST_F(OpenClProduct, ASmallDepthwiseLayerJoinsTheNextPointwiseOne) {
+  for (std::uint64_t seed = 0; seed < seed_count(2); ++seed) {
+    Net net(seed);
+    const Index stride = net.random.between(1, 2);
+    const Window window = {.strides = {stride, stride},
+                           .padding = net.random.pick({Padding::SameUpper, Padding::Explicit})};
+    const ValueId middle =
+        net.add(kRelu, {conv(net, net.input({2, 7, 6, 24}), 24, net.random.between(2, 3), window, 24)});
+    const ValueId y = conv(net, middle, net.random.pick({7, 40}));
+    EXPECT_EQ(opencl_steps(net, {y}), "depthwise gemm");
+    const opencl::ForcedAlternative forced(static_cast<int>(seed / 2));
+    const Precision precision = seed % 2 == 0 ? Precision::Float32 : Precision::Float16;
+    ASSERT_TRUE(opencl_matches(net, {y}, seed % 2 == 0 ? Tolerance{} : kHalves,
+                               {.profile = Profile::Desktop, .precision = precision}))
+        << "seed " << seed;
+  }
 }
 
 TEST_F(OpenClProduct, KeepsHalvesBetweenConvolutions) {

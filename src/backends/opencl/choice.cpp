@@ -123,6 +123,12 @@ void Choice::enqueue(const DeviceFrame& frame, int index) const {
 
 void Choice::tune(const Driver& driver, FunctionRef<double()> measure) const {
   auto& alternatives = state_->alternatives;
+  // A layer like this one may have been timed by now.
+  const auto known = std::ranges::find(alternatives, driver.tuned(state_->key).value_or(-1), &Alternative::number);
+  if (known != alternatives.end()) {
+    state_->chosen = static_cast<int>(known - alternatives.begin());
+    return;
+  }
   for (int i = 0; i < std::ssize(alternatives); ++i) {
     state_->chosen = i;
     alternatives[i].seconds = measure();

@@ -51,7 +51,8 @@ void lower_conv(const Context& context, NodeId id) {
   const Conv& op = node.op.is<Conv>() ? *node.op.as<Conv>() : node.op.as<IntegerConv>()->conv;
   const ConvGeometry g = op.geometry(context.operands(id));
   if (node.op.is<Conv>() && context.graph().constant(node.inputs[1]) != nullptr &&
-      (lower_if_depthwise(context, id, g, op.clamp) || lower_if_winograd(context, id, g, op.clamp))) {
+      (lower_if_separable(context, id, g, op.clamp) || lower_if_depthwise(context, id, g, op.clamp) ||
+       lower_if_winograd(context, id, g, op.clamp))) {
     return;
   }
   const WindowGeometry& w = g.window;
@@ -63,9 +64,7 @@ void lower_conv(const Context& context, NodeId id) {
     product.x = context.dense(context.node(source).inputs[0]);
     product.is_planar = true;
   }
-  const Ints ones = Ints::filled(w.rank(), 1);
-  if (!product.is_planar && w.kernel == ones && w.strides == ones && w.input == w.output &&
-      w.before == Ints::filled(w.rank(), 0)) {
+  if (!product.is_planar && is_pointwise(w)) {
     product.images *= element_count(w.output);
   } else {
     for (int i = 0; i < w.rank(); ++i)
@@ -129,6 +128,10 @@ void lower_transposed(const Context& context, NodeId id) {
 }
 
 }  // namespace
+
+bool is_pointwise(const WindowGeometry& w) {
+  return w.taps() == 1 && element_count(w.strides) == 1 && w.input == w.output && w.before == Ints::filled(w.rank(), 0);
+}
 
 std::vector<OpLowering> conv_lowerings() {
   return {{&kKindOf<Conv>, decline_conv<decline_product>, lower_conv},

@@ -14,7 +14,7 @@ struct Patch {
 /// Larger windows are loops.
 constexpr Index kMostTapsUnrolled = 49;
 /// A larger patch reads less, as long as each compute unit keeps so many work-items.
-constexpr Index kItemsPerUnit = 768;
+constexpr Index kItemsPerUnit = 128;
 
 /// A window on one axis is one of height 1.
 WindowGeometry on_two_axes(WindowGeometry w) {
@@ -27,19 +27,19 @@ WindowGeometry on_two_axes(WindowGeometry w) {
 /// The table's choice first, and a single pixel last.
 std::vector<Patch> patches_for(const DeviceFacts& facts, const WindowGeometry& w, Index vectors) {
   std::vector<Patch> patches;
-  for (const Patch patch : {Patch{2, 4}, Patch{2, 2}, Patch{1, 4}, Patch{1, 2}}) {
+  for (const Patch patch : {Patch{2, 2}, Patch{1, 4}, Patch{1, 2}}) {
     const auto shares_pixels = [&](int axis, Index size) {
       return size == 1 || (w.dilations[axis] == 1 && w.kernel[axis] > w.strides[axis] && w.output[axis] >= size);
     };
-    const bool has_registers = !facts.is_mobile || patch.height * patch.width <= 4;
-    if (w.taps() <= kMostTapsUnrolled && has_registers && shares_pixels(0, patch.height) &&
-        shares_pixels(1, patch.width))
+    if (w.taps() <= kMostTapsUnrolled && shares_pixels(0, patch.height) && shares_pixels(1, patch.width))
       patches.push_back(patch);
   }
   patches.push_back({1, 1});
   const auto fills_device = [&](Patch patch) {
     const Index items = vectors * ceil_div(w.output[0], patch.height) * ceil_div(w.output[1], patch.width);
-    return items >= facts.compute_units * kItemsPerUnit;
+    // With a stride, neighbours share too little to pay for the registers of four pixels.
+    const bool is_lean = patch.height * patch.width <= 2 || element_count(w.strides) == 1;
+    return is_lean && items >= facts.compute_units * kItemsPerUnit;
   };
   const auto best = std::find_if(patches.begin(), patches.end() - 1, fills_device);
   std::rotate(patches.begin(), best, best + 1);

@@ -17,6 +17,8 @@ void define_reading_of_x(Launch& launch, const Product& product) {
                            : bytes == 4 ? "uint"
                            : bytes == 8 ? "uint2"
                                         : "uint4");
+  if (!product.filter.empty())
+    launch.define("FILTER_HEIGHT", product.filter[0]).define("FILTER_WIDTH", product.filter[1]);
   if (panels.factors == Factors::Bytes) launch.define("X_FLIP", dtype == DType::UInt8 ? "0x80808080u" : "0u");
   if (panels.factors == Factors::Halves && dtype == DType::Float16) launch.define("X_FLIP", "0u");
 }
@@ -103,20 +105,17 @@ void set_constant_weights(const Context& context, NodeId id, Product& product, W
 
 Choice gemm_choice(const Context& context, const Product& product, const ProductEnd& end) {
   const Panels& panels = product.panels;
-  const GemmSize size = {product.rows(), panels.columns, panels.chunks(), product.count, panels.factors};
-  std::vector<Tile> tiles = ranked_tiles(context.facts(), size);
-  // Long sums take twice the registers, and twice the local memory where slices add them up.
-  std::erase_if(tiles, [&](const Tile& tile) {
-    return end.sum_type() == DType::Int64 &&
-           (tile.item_rows * tile.item_positions > 32 ||
-            (!tile.is_staged() && 2 * tile.local_bytes() > context.facts().local_memory));
-  });
+  const GemmSize size = {product.rows(),          panels.columns, panels.chunks(),
+                         product.count,           panels.factors, element_count(product.filter),
+                         width_of(end.sum_type())};
+  const std::vector<Tile> tiles = ranked_tiles(context.facts(), size);
   const Index y_columns = product.phase_columns > 0 ? product.phase_columns : panels.columns;
   return context.best_of(static_cast<int>(tiles.size()), [&](int number) {
     const Tile& tile = tiles[number];
     Launch launch(tile.is_staged() ? "gemm_staged" : "gemm_direct");
     tile.define_in(launch, context.facts());
-    launch.label(fmt::format("{} of {}x{}x{} as {}", size.count, size.rows, size.columns, size.chunks, tile.name()));
+    launch.label(fmt::format("{} of {}x{}x{}{} as {}", size.count, size.rows, size.columns, size.chunks,
+                             product.filter.empty() ? "" : " filtered", tile.name()));
     add_parameters(launch, product);
     end.add_to(launch, y_columns % 4 == 0 ? 4 : 1);
     const Index across = ceil_div(size.columns, tile.columns());
@@ -125,7 +124,8 @@ Choice gemm_choice(const Context& context, const Product& product, const Product
   });
 }
 
-void add_product(const Context& context, NodeId id, Product product, const WeightSteps& steps, const ProductEnd& end) {
+void add_product(const Context& context, NodeId id, Product product, const WeightSteps& steps, const ProductEnd& end,
+                 NodeId filter) {
   const Node& node = context.node(id);
   const Panels& panels = product.panels;
   std::vector<Choice> choices;
@@ -147,7 +147,9 @@ void add_product(const Context& context, NodeId id, Product product, const Weigh
     scratch = panels.byte_size();
   }
   choices.push_back(gemm_choice(context, product, end));
-  context.add("gemm", end.nodes(), std::move(choices), scratch);
+  std::vector<NodeId> nodes = end.nodes();
+  if (filter != kNoNode) nodes.insert(nodes.begin(), filter);
+  context.add(filter != kNoNode ? "depthwise gemm" : "gemm", std::move(nodes), std::move(choices), scratch);
 }
 
 }  // namespace ulna::opencl

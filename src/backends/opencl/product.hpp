@@ -31,7 +31,7 @@ struct Product {
   std::vector<ProductAxis> axes = {};
   Panels panels = {};
   View weights = {};
-  /// Perhaps `pairs`, which name an image and a matrix for each product; `x_zero_point`; `corrections`.
+  /// Perhaps `pairs`, which name an image and a matrix for each product; `x_zero_point`; `corrections`; `filter`.
   OptionalInputs inputs = {};
 
   /// How many products there are, and whether they are the groups of a convolution or else a batch.
@@ -41,6 +41,10 @@ struct Product {
   Index phase_columns = 0;
   /// Not 0 if there is one column, and y has no axis for it: the length of y's last axis.
   Index flat_length = 0;
+
+  /// Not empty if x first goes through the depthwise convolution in the input `filter`: its height and width. `axes`
+  /// are then that convolution's.
+  Shape filter = {};
 
   Index rows() const;
 };
@@ -56,6 +60,8 @@ void set_constant_weights(const Context& context, NodeId id, Product& product, W
 Choice gemm_choice(const Context& context, const Product& product, const ProductEnd& end);
 
 /// Adds the step of a product whose weights are the node's input 1, constant or not.
-void add_product(const Context& context, NodeId id, Product product, const WeightSteps& steps, const ProductEnd& end);
+/// `filter` is the node of Product::filter.
+void add_product(const Context& context, NodeId id, Product product, const WeightSteps& steps, const ProductEnd& end,
+                 NodeId filter = kNoNode);
 
 }  // namespace ulna::opencl

@@ -24,7 +24,7 @@ struct Tile {
   Index rows() const { return Index{item_rows} * down * teams; }
   Index columns() const { return Index{item_positions} * 8 * teams_across; }
   Index items() const { return Index{tensor_cores ? 32 : down * across} * teams * teams_across * slices; }
-  Index local_bytes() const;
+  Index local_bytes(Index sum_bytes) const;
   std::string name() const;
   void define_in(Launch& launch, const DeviceFacts& facts) const;
 };
@@ -35,9 +35,12 @@ struct GemmSize {
   Index chunks;
   Index count;
   Factors factors;
+  /// The pixels of x that make one chunk.
+  Index reads = 1;
+  Index sum_bytes = 4;
 };
 
-/// Those that the device allows, the likely quickest first. The last asks least of it.
+/// Those that the device allows, the likely quickest first. The last two ask least of it.
 std::vector<Tile> ranked_tiles(const DeviceFacts& facts, const GemmSize& size);
 
 }  // namespace ulna::opencl

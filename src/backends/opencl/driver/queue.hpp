@@ -18,6 +18,7 @@ class CommandQueue final : public Queue {
   void download(DevicePlace from, std::span<std::byte> to) override;
   void copy(DevicePlace from, DevicePlace to, Index bytes) override;
   void finish() override;
+  void use_threads(const Team* team) override { transfers_.use_threads(team); }
   void launch(const KernelProgram& program, std::span<const Argument> arguments, const Range& range) override;
   double time(FunctionRef<void()> launches) override;
   std::array<Argument, 2> watch(const std::shared_ptr<const std::string>& message) override;

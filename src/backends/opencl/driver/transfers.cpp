@@ -15,6 +15,8 @@ constexpr std::size_t kMostBlocks = 32;
 /// A call to the driver costs about as much as copying 100 KiB.
 constexpr Index kLeastChunk = 512 << 10;
 constexpr Index kMostChunk = 2 << 20;
+/// Worth waking threads for.
+constexpr Index kLeastShared = 1 << 20;
 
 constexpr std::string_view kUpload = "copy to the device";
 constexpr std::string_view kDownload = "copy from the device";
@@ -43,6 +45,15 @@ std::byte* Transfers::map(const Memory& memory, Index offset, Index bytes, cl_ma
       api_.clEnqueueMapBuffer(queue_, memory.handle(), blocks, flags, offset, bytes, 0, nullptr, nullptr, &status);
   check(status, "map a buffer");
   return static_cast<std::byte*>(start);
+}
+
+void Transfers::copy(std::byte* to, const std::byte* from, Index bytes) const {
+  // One core copies 10 GB/s, a fifth of what the bus carries.
+  const auto copy_range = [&](Index first, Index last, int /*thread*/) {
+    std::memcpy(to + first, from + first, last - first);
+  };
+  team_ != nullptr&& bytes >= kLeastShared ? team_->run_ranges(bytes, kLeastShared / 8, copy_range)
+                                           : copy_range(0, bytes, 0);
 }
 
 Index Transfers::chunk_for(Index bytes) const {
@@ -79,14 +90,14 @@ void Transfers::upload(std::span<const std::byte> from, const Memory& to, Index 
     for (Index done = 0; done < size; done += chunk) {
       const Index bytes = std::min(chunk, size - done);
       std::byte* pinned = stage(bytes);
-      std::memcpy(pinned, from.data() + done, bytes);
+      copy(pinned, from.data() + done, bytes);
       check(api_.clEnqueueWriteBuffer(queue_, to.handle(), CL_FALSE, offset + done, bytes, pinned, 0, nullptr, nullptr),
             kUpload);
       if (done + bytes < size) check(api_.clFlush(queue_), kUpload);
     }
   } else if (to.is_mappable()) {
     std::byte* start = map(to, offset, size, CL_MAP_WRITE_INVALIDATE_REGION, CL_TRUE);
-    std::memcpy(start, from.data(), size);
+    copy(start, from.data(), size);
     check(api_.clEnqueueUnmapMemObject(queue_, to.handle(), start, 0, nullptr, nullptr), kUpload);
   } else {
     check(api_.clEnqueueWriteBuffer(queue_, to.handle(), CL_TRUE, offset, size, from.data(), 0, nullptr, nullptr),
@@ -119,7 +130,7 @@ void Transfers::download(const Memory& from, Index offset, std::span<std::byte> 
 }
 
 void Transfers::wait() {
-  const auto deliver = [](const Download& d) { std::memcpy(d.to.data(), d.from, d.to.size()); };
+  const auto deliver = [&](const Download& d) { copy(d.to.data(), d.from, std::ssize(d.to)); };
   for (const Download& download : downloads_) {
     if (cl_event arrived = download.arrived.get()) {
       check(api_.clFlush(queue_), kWait);

@@ -20,6 +20,8 @@ class Transfers {
   void upload(std::span<const std::byte> from, const Memory& to, Index offset);
   void download(const Memory& from, Index offset, std::span<std::byte> to);
 
+  void use_threads(const Team* team) { team_ = team; }
+
   /// Comes before work that may write to a buffer, since a download may still have that mapped.
   void before_writing() {
     if (has_mappings_) [[unlikely]] {
@@ -46,6 +48,7 @@ class Transfers {
   };
 
   std::byte* map(const Memory& memory, Index offset, Index bytes, cl_map_flags flags, cl_bool blocks) const;
+  void copy(std::byte* to, const std::byte* from, Index bytes) const;
   Index chunk_for(Index bytes) const;
   bool add_block();
   /// Pinned bytes that are the caller's until the next wait.
@@ -55,6 +58,7 @@ class Transfers {
   std::shared_ptr<const Connection> connection_;
   const Api& api_;
   cl_command_queue queue_;
+  const Team* team_ = nullptr;
   Index block_size_;
   std::vector<Block> blocks_;
   /// The first byte that is free, as if the blocks lay end to end.

@@ -94,39 +94,7 @@ INLINE Tap tap_at(PRODUCT, int chunk) {
   return tap;
 }
 
-// A chunk's worth of x as it is stored, read in pieces of X_LANES elements. Converting it is left for later, so that
-// nothing waits for the load.
-typedef union {
-  x_STORED each[CHUNK];
-  X_PIECE pieces[CHUNK / X_LANES];
-  uint4 all;
-} Raw;
-
-#define IS_INSIDE(a) &&(uint)(window.a + tap.offset.a) < (uint)INPUT_SIZE(a)
-INLINE Raw read_x(PRODUCT, Matrix matrix, Spot window, Tap tap) {
-  const bool is_inside = tap.exists AXES(IS_INSIDE);
-  const int row = window.row + tap.offset.row;
-  const int step = X_IS_PLANAR ? phase_columns.s3 : X_LANES;
-  const int first = X_IS_PLANAR ? row + tap.channel * step : row * STRIDE(x) + matrix.first_channel + tap.channel;
-  Raw raw;
-  UNROLL for (int i = 0; i < CHUNK; ++i) raw.each[i] = IN_STEPS ? matrix.zero_point : 0;
-  UNROLL for (int i = 0; i < CHUNK / X_LANES; ++i) {
-    if (is_inside && (i == 0 || tap.channel + i * X_LANES < CHANNELS))
-      raw.pieces[i] = *(global const X_PIECE*)(ELEMENTS(x) + (first + i * step));
-  }
-  return raw;
-}
-
-INLINE uint4 to_chunk(Matrix matrix, Raw raw) {
-#ifdef X_FLIP
-  // Bytes keep their zero point, which `corrections` make up for.
-  return raw.all ^ X_FLIP;
-#else
-  Chunk chunk;
-  UNROLL for (int i = 0; i < CHUNK; ++i) chunk.each[i] = TO_FACTOR(x, raw.each[i], matrix.zero_point);
-  return chunk.all;
-#endif
-}
+#include "product_x.cl"
 
 // Positions past the end repeat the last.
 INLINE uint4 read_w(PRODUCT, Matrix matrix, int chunk, int position) {

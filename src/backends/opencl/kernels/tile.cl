@@ -17,8 +17,10 @@
 #define QUADS (ITEM_POSITIONS / 4)
 // The rows that one call of `multiply` takes.
 #define ROW_STEP 1
-INLINE int row_of(int item) { return item / ACROSS; }
-INLINE int position_of(int item) { return item % ACROSS; }
+// Two work-items that are 1 apart share a position, and two that are 2 apart a row: NVIDIA's local memory serves such
+// pairs in one go. Global memory prefers plain neighbours.
+INLINE int row_of(int item) { return IS_STAGED ? item / (2 * ACROSS) * 2 + item % 2 : item / ACROSS; }
+INLINE int position_of(int item) { return (IS_STAGED ? item / 2 : item) % ACROSS; }
 INLINE int chunk_of(int item) { return 0; }
 INLINE int column_of(int item, int quad) { return quad * BLOCK + position_of(item) * 4; }
 
