@@ -141,7 +141,8 @@ AttentionForm form_of_node(const Lowering& lowering, NodeId id) {
   const Node& node = lowering.node(id);
   const Attention& op = *node.op.as<Attention>();
   const auto heads = [&](ValueId value, Attention::Layout layout) {
-    return HeadsView::of(lowering, value, layout == Attention::Layout::HeadsFirst ? Ints{0, 1, 2, 3} : Ints{0, 2, 1, 3});
+    return HeadsView::of(lowering, value,
+                         layout == Attention::Layout::HeadsFirst ? Ints{0, 1, 2, 3} : Ints{0, 2, 1, 3});
   };
   AttentionForm form{.nodes = {id},
                      .op = op,

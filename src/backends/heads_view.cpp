@@ -140,8 +140,7 @@ void trace_to_source(const Lowering& lowering, HeadsView& view, const Tracing& t
   HeadsView at = view;
   float scale = 1;
   std::vector<NodeId> passed;
-  for (bool is_alone = true;
-       graph.producer(at.value) != nullptr && lowering.shaped().data(at.value) == nullptr;) {
+  for (bool is_alone = true; graph.producer(at.value) != nullptr && lowering.shaped().data(at.value) == nullptr;) {
     const NodeId id = graph.value(at.value).producer;
     const Node& node = lowering.node(id);
     const bool is_open = lowering.is_open(id);

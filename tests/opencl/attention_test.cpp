@@ -19,6 +19,7 @@ TEST_F(OpenClAttention, MatchesReferenceAtAnySize) {
   } cases[] = {
       {"whole tiles", 128, 128, 32, 32},
       {"ragged tiles", 37, 197, 64, 64},
+      {"blocks of 32 queries, and a depth that is padded", 96, 33, 80, 96},
       {"depths that differ and leave vectors", 19, 70, 7, 35},
       {"deeper than any tile", 9, 40, 132, 520},
       {"one query", 1, 200, 64, 64},

@@ -72,6 +72,15 @@ TEST_F(OpenClPool, SharesALargeWindow) {
   }
 }
 
+TEST_F(OpenClPool, ReadsWhatAConvolutionStoredAsHalves) {
+  Net net;
+  const ValueId x = conv(net, net.input({1, 9, 9, 8}), 16);
+  const std::vector outputs = {net.add(Pool{Kind::Max, {3, 3}}, {x}),
+                               net.add(Reduce{Reduce::Kind::Mean}, {x, net.ints({1, 2})})};
+  const OnDevice how = {.profile = opencl::Profile::Desktop, .precision = Precision::Float16};
+  EXPECT_TRUE(opencl_matches(net, outputs, {.of_largest = 2e-3}, how));
+}
+
 TEST_F(OpenClPool, PassesOverNanAndPadding) {
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   Net net;

@@ -76,7 +76,7 @@ INLINE Block find_block(ATTENTION, int number, int queries) {
 INLINE int2 visible_keys(ATTENTION, Block block, int query) {
   if (WINDOW == 0) return (int2)(0, KEY_COUNT);
   const long end = block.position + query + 1;
-  return convert_int2(clamp((long2)(end - WINDOW, end), 0L, (long)KEY_COUNT));
+  return convert_int2(clamp((long2)(end - WINDOW, end), (long2)(0), (long2)(KEY_COUNT)));
 }
 
 #define APPLY_EDIT(x, how)                                                                                       \

@@ -88,7 +88,7 @@ kernel GROUP_OF(GROUP) void attention_rows(ATTENTION PARTS, int width) {
       }
     }
     FOR_EACH_QUERY(i) {
-      const int2 visible = min(visible_keys(PASS_ATTENTION, block, queries[i]), end_key);
+      const int2 visible = min(visible_keys(PASS_ATTENTION, block, queries[i]), (int2)(end_key));
       scores[id][i] = score_of(PASS_ATTENTION, block, queries[i], visible, start + id, products[i]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
