@@ -69,6 +69,15 @@ def ulna():
 
 
 @pytest.fixture(scope="session")
+def opencl_devices(ulna):
+    """What `ulna devices` says of each. Without one, the test is skipped."""
+    lines = [line.split(maxsplit=1)[1] for line in ulna("devices").stdout.splitlines() if line.startswith("opencl")]
+    if lines[0].startswith("not available"):
+        pytest.skip(f"OpenCL is {lines[0]}")
+    return lines
+
+
+@pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("ULNA_SHARED", ROOT.parent / "shared"))
     if not (folder / "check-models").exists():

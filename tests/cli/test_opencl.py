@@ -24,14 +24,6 @@ def opencl_lines(text):
     return [line.split(maxsplit=1)[1] for line in text.splitlines() if line.startswith("opencl")]
 
 
-@pytest.fixture(scope="module")
-def devices(ulna):
-    lines = opencl_lines(ulna("devices").stdout)
-    if lines[0].startswith("not available"):
-        pytest.skip(f"OpenCL is {lines[0]}")
-    return lines
-
-
 @pytest.fixture
 def no_platform(ulna, tmp_path):
     (tmp_path / "vendors").mkdir()
@@ -41,33 +33,33 @@ def no_platform(ulna, tmp_path):
     return env
 
 
-def test_devices_have_ids_and_the_first_is_the_default(devices):
-    assert all(re.match(r"\d+\.\d+  \S", line) for line in devices)
-    assert [line.endswith(" (default)") for line in devices] == [True] + [False] * (len(devices) - 1)
+def test_devices_have_ids_and_the_first_is_the_default(opencl_devices):
+    assert all(re.match(r"\d+\.\d+  \S", line) for line in opencl_devices)
+    assert [line.endswith(" (default)") for line in opencl_devices] == [True] + [False] * (len(opencl_devices) - 1)
 
 
 @pytest.mark.parametrize("flags", [[], ["--on-device"], ["--opencl-profile", "mobile", "--tune"]])
-def test_bench_names_the_device(ulna, save, devices, flags):
+def test_bench_names_the_device(ulna, save, opencl_devices, flags):
     report = json.loads(ulna("bench", save("m", double()), "--seconds", 0.01, "--json", *OPENCL, *flags).stdout)
-    assert report["placement"] == {"opencl": 1} and report["device"] in devices[0]
+    assert report["placement"] == {"opencl": 1} and report["device"] in opencl_devices[0]
     assert 0 < report["driver_ms"] < report["first_result_ms"]
     assert report["on_device"] == ("--on-device" in flags)
 
 
-def test_a_device_is_chosen_by_id_or_name(ulna, save, devices):
+def test_a_device_is_chosen_by_id_or_name(ulna, save, opencl_devices):
     text = ulna("bench", save("m", double()), "--seconds", 0, *OPENCL).stdout
     name = re.search(r"^device +(.+)$", text, re.MULTILINE)[1]
-    for choice in (devices[0].split()[0], name):
+    for choice in (opencl_devices[0].split()[0], name):
         np.testing.assert_array_equal(ulna.run(double(), [X], *OPENCL, "--device", choice)[0], 2 * X)
     assert '"abacus"' in ulna.refusal(double(), [X], "--backend", "opencl,cpu", "--device", "abacus")
 
 
-def test_a_lone_cheap_node_stays_on_the_cpu(ulna, save, devices):
+def test_a_lone_cheap_node_stays_on_the_cpu(ulna, save, opencl_devices):
     text = ulna("inspect", save("m", double()), "--backend", "opencl").stdout
     assert '"twice" (Binary) fell back to cpu: opencl: it is not worth a trip to the device' in text
 
 
-def test_progress_shows_only_on_a_terminal(ulna, save, devices):
+def test_progress_shows_only_on_a_terminal(ulna, save, opencl_devices):
     words = ["run", save("m", double()), "-i", save("x.npy", X), *OPENCL]
     assert ulna(*words).stderr == ""
     reader, terminal = pty.openpty()

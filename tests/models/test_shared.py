@@ -55,10 +55,13 @@ class GlobalMaxPool(OpRun):
         return (x.max(axis=tuple(range(2, x.ndim)), keepdims=True),)
 
 
-def test_magika_against_exact_arithmetic(ulna, shared):
+@pytest.mark.parametrize("backend", ["ref", "cpu", "opencl"])
+def test_magika_against_exact_arithmetic(ulna, shared, backend, request):
     """Its variance is E[x^2] - E[x]^2, which magnifies float32 rounding. The stored output is further from the exact
     answer than its own tolerance, so only ONNX Runtime's very order of sums meets it. Ulna is held to the exact answer.
     """
+    if backend == "opencl":
+        request.getfixturevalue("opencl_devices")
     case = shared / "models" / MAGIKA
     x, stored = np.load(case / "input_0.npy"), np.load(case / "output_0.npy")
     tolerance = json.loads((case / "case.json").read_text())["tolerance"][0]["atol"]
@@ -66,10 +69,9 @@ def test_magika_against_exact_arithmetic(ulna, shared):
     (exact,) = evaluator.run(None, {evaluator.input_names[0]: x})
     stored_error = np.abs(stored - exact).max()
     assert stored_error > tolerance
-    # ref sums in double. cpu sums in float32, and must do no worse than the stored output.
-    for backend, bound in (("ref", tolerance), ("cpu", stored_error)):
-        (got,) = ulna.run(case / "model.onnx", [x], "--backend", backend)
-        assert np.abs(got - exact).max() <= bound
+    # ref sums in double. The others sum in float32, and must do no worse than the stored output.
+    (got,) = ulna.run(case / "model.onnx", [x], "--backend", backend)
+    assert np.abs(got - exact).max() <= (tolerance if backend == "ref" else stored_error)
 
 
 @pytest.mark.parametrize(

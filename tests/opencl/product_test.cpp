@@ -39,9 +39,9 @@ TEST_F(OpenClProduct, TilesTakeRaggedEdges) {
     const Types types = number % 3 == 2 ? Types::Int8PerChannel : Types::Floats;
     const Precision precision = number % 3 == 1 ? Precision::Float16 : Precision::Float32;
     Net net(number);
-    const ProductShapes shapes{{2, 11, 13, 48}, {140, 3, 2, 48}, 0, 140, 288};
+    const ProductShapes shapes{{2, 9, 8, 48}, {140, 3, 1, 48}, 0, 140, 144};
     const ValueId y = add_product(net, Conv{.window = {.padding = Padding::SameUpper}}, types, shapes, true);
-    const Tolerance halves = {.of_largest = 0, .absolute = 2e-3 * std::sqrt(288.0)};
+    const Tolerance halves = {.of_largest = 0, .absolute = 2e-3 * std::sqrt(144.0)};
     const opencl::ForcedAlternative forced(number / 3);
     ASSERT_TRUE(opencl_matches(net, {y}, precision == Precision::Float16 ? halves : tolerance_for(shapes),
                                {.profile = Profile::Desktop, .precision = precision}))
@@ -66,7 +66,7 @@ TEST_F(OpenClProduct, WinogradServesLargeLayers) {
     Shape x;
     Index channels;
     const char* step;
-  } cases[] = {{{2, 22, 27, 70}, 90, "winograd 4x4"}, {{64, 2, 2, 128}, 131, "winograd 2x2"}};
+  } cases[] = {{{2, 15, 16, 62}, 66, "winograd 4x4"}, {{32, 2, 2, 144}, 147, "winograd 2x2"}};
   for (const auto& c : cases) {
     Net net;
     const ValueId product = conv(net, net.input(c.x), c.channels, 3);
