@@ -17,9 +17,9 @@ using Built = KernelProgram::Built;
 bool is_oclgrind(const Connection& c) { return c.device.platform_name == "Oclgrind"; }
 
 /// Without -w, some compilers print their warnings on the terminal, and a log would start with them. Oclgrind cannot
-/// run what its compiler makes of an inlined function's restrict pointers.
+/// run the notes on aliasing that its compiler leaves when it inlines a function.
 const char* build_options(const Connection& c) {
-  return is_oclgrind(c) ? "-cl-std=CL1.2 -w -Drestrict=" : "-cl-std=CL1.2 -w";
+  return is_oclgrind(c) ? "-cl-std=CL1.2 -w -Dalways_inline=noinline" : "-cl-std=CL1.2 -w";
 }
 
 Built inspect(const KernelProgram& program, Owned<cl_program> handle) {
