@@ -121,7 +121,7 @@ TEST_F(OpenClDriver, RunningOutOfMemoryIsRecoverable) {
 }
 
 TEST_F(OpenClDriver, RecoversWhenAnyCallRunsOutOfMemory) {
-  constexpr cl_int kFull = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  static constexpr cl_int kFull = CL_MEM_OBJECT_ALLOCATION_FAILURE;
   const auto refuse = [](auto...) { return kFull; };
   const auto give_nothing = [](auto... arguments) {
     *std::get<sizeof...(arguments) - 1>(std::tuple(arguments...)) = kFull;
