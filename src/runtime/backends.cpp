@@ -66,7 +66,8 @@ std::vector<Device> devices(const opencl::Options& options) {
       {.backend = "ref", .available = true, .description = "plain reference loops, one thread"}};
   try {
     for (const opencl::ListedDevice& device : opencl::list_devices(options))
-      list.push_back({.backend = "opencl", .available = true, .description = device.description, .id = device.id});
+      list.push_back(
+          {.backend = "opencl", .available = device.is_usable, .description = device.description, .id = device.id});
   } catch (const Error& error) {
     list.push_back({.backend = "opencl", .available = false, .description = error.what()});
   }

@@ -108,7 +108,8 @@ std::vector<ListedDevice> list_devices(const Options& options) {
   std::vector<ListedDevice> listed;
   for (const DeviceReport& device : devices) {
     const std::string reason = why_unusable(device);
-    listed.push_back({device.id, describe(device) + (reason.empty() ? "" : ", which cannot be used: " + reason)});
+    const std::string remark = reason.empty() ? "" : ", which cannot be used: " + reason;
+    listed.push_back({device.id, describe(device) + remark, reason.empty()});
   }
   return listed;
 }

@@ -87,6 +87,7 @@ std::shared_ptr<const Driver> open_driver(const Options& options, const std::fil
 struct ListedDevice {
   std::string id;
   std::string description;
+  bool is_usable = true;
 };
 /// The default first. Throws Unavailable if there is none.
 std::vector<ListedDevice> list_devices(const Options& options = {});
