@@ -1,7 +1,7 @@
 // Finding a library and choosing a device. None of this needs OpenCL to be installed.
 #include <gmock/gmock.h>
 
-#include "backends/opencl/driver/choice.hpp"
+#include "backends/opencl/driver/device_choice.hpp"
 #include "backends/opencl/driver/driver.hpp"
 #include "backends/opencl/driver/status.hpp"
 #include "support/harness.hpp"
@@ -80,7 +80,7 @@ TEST(OpenClChoice, FactsFollowTheDevice) {
                          .extensions = "cl_khr_fp16_not cl_khr_fp64",
                          .compute_capability = 90};
   const opencl::DeviceFacts facts = opencl::facts_of(device, Automatic);
-  EXPECT_TRUE(facts.has_doubles && facts.is_gpu && !facts.has_halves && !facts.is_mobile);
+  EXPECT_TRUE(facts.has_doubles && facts.is_gpu && !facts.is_mobile);
   EXPECT_EQ(facts.ptx, 90);
   EXPECT_TRUE(opencl::facts_of(device, Mobile).is_mobile);
   device.platform_name = "Portable Computing Language";

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "backends/opencl/driver/choice.hpp"
+#include "backends/opencl/driver/device_choice.hpp"
 #include "backends/opencl/driver/loader.hpp"
 
 namespace ulna::opencl {

@@ -19,9 +19,8 @@ struct DeviceFacts {
   bool is_gpu = false;
   /// The profile in force.
   bool is_mobile = false;
-  /// cl_khr_fp64 and cl_khr_fp16.
+  /// cl_khr_fp64.
   bool has_doubles = false;
-  bool has_halves = false;
   /// NVIDIA's compute capability times 10, such as 90, if the compiler takes inline PTX. Otherwise 0.
   int ptx = 0;
 };

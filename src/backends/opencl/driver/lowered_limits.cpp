@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "backends/opencl/driver/choice.hpp"
+#include "backends/opencl/driver/device_choice.hpp"
 
 namespace ulna::opencl {
 namespace {

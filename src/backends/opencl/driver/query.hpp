@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/opencl/driver/choice.hpp"
+#include "backends/opencl/driver/device_choice.hpp"
 #include "backends/opencl/driver/loader.hpp"
 #include "backends/opencl/driver/status.hpp"
 
