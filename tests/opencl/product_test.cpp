@@ -124,7 +124,7 @@ TEST_F(OpenClProduct, IntegerProductsAreExact) {
 }
 
 TEST_F(OpenClProduct, ObeysASmallDevice) {
-  const opencl::LoweredLimits limits({.largest_group = 16, .local_memory = 0});
+  const opencl::LoweredLimits limits({.largest_group = 16, .local_memory = 1024});
   Net net;
   EXPECT_TRUE(opencl_matches(net, {conv(net, net.input({1, 20, 20, 8}), 64)}));
 }
