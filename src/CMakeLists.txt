@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 find_package(FlatBuffers REQUIRED)
 find_path(ULNA_OPENCL_HEADERS CL/cl.h ONLY_CMAKE_FIND_ROOT_PATH REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp graph/*.cpp formats/*.cpp backends/*.cpp passes/*.cpp runtime/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp graph/*.cpp formats/*.cpp backends/*.cpp passes/*.cpp runtime/*.cpp c_api/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/backends/cpu/kernels/")
 file(GLOB schemas CONFIGURE_DEPENDS formats/*/*.fbs)
 

@@ -13,4 +13,10 @@ class ULNA_API Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A run was stopped by Runner::cancel_when.
+class ULNA_API Cancelled : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace ulna

@@ -4,25 +4,30 @@
 //   ulna::Runner runner{program};
 //   const std::vector<ulna::Tensor> outputs = runner.run({ulna::read_npy("x.npy")});
 //
-// Every function reports failure by throwing ulna::Error.
+// Every function reports failure by throwing ulna::Error. See also builder.hpp, graph.hpp and opencl.hpp.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "ulna/custom.hpp"
 #include "ulna/error.hpp"
+#include "ulna/log.hpp"
 #include "ulna/opencl_options.hpp"
 #include "ulna/precision.hpp"
 #include "ulna/tensor.hpp"
+#include "ulna/tensor_info.hpp"
 
 namespace ulna {
 
@@ -34,34 +39,13 @@ ULNA_API Tensor read_npy(const std::filesystem::path& path);
 /// The file appears whole or not at all.
 ULNA_API void write_npy(const std::filesystem::path& path, const Tensor& tensor);
 
-struct Dimension {
-  /// The size in the file, or -1 where it gives none.
-  std::int64_t size = -1;
-  /// Whether a call may bring another size. A TFLite input's first dimension has a size and is dynamic too.
-  bool dynamic = false;
-  /// The file's name for a dynamic dimension, such as "batch". May be empty.
-  std::string name = {};
-};
-
-/// An input or output of a model.
-struct TensorInfo {
-  std::string name;
-  DType dtype = DType::Float32;
-  /// Absent when even the rank is unknown.
-  std::optional<std::vector<Dimension>> shape = {};
-  /// real = scale * (stored - zero_point). Empty unless quantised; several entries run along `quantized_axis`.
-  std::vector<float> scales = {};
-  std::vector<std::int32_t> zero_points = {};
-  int quantized_axis = 0;
-};
-
 /// A model file, read and checked. Immutable; copies share it.
 class ULNA_API Model {
  public:
   struct Impl;
   explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  /// "tflite" or "onnx".
+  /// "tflite" or "onnx". Empty for a model that was built by hand.
   std::string_view format() const;
   /// The graphs that can be called, such as TFLite's signatures. The first is the default.
   std::vector<std::string> entries() const;
@@ -76,12 +60,17 @@ class ULNA_API Model {
   std::shared_ptr<const Impl> impl_;
 };
 
+struct LoadOptions {
+  CustomOperators operators = {};
+};
+
 /// Reads a .tflite or .onnx file, told apart by content. The file is mapped, and must not change while a Model,
 /// Program or Runner made from it lives.
-ULNA_API Model load(const std::filesystem::path& path);
+ULNA_API Model load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Reads a model from memory. The bytes are copied, unless `owner` keeps them alive and unchanged.
-ULNA_API Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = {});
+ULNA_API Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = {},
+                    const LoadOptions& options = {});
 
 struct Options {
   /// Backends in order of preference; `devices` lists them.
@@ -112,6 +101,9 @@ struct Options {
   bool winograd = true;
   /// For the backend "opencl".
   opencl::Options opencl = {};
+  /// Gives the host's memory for packed weights, arenas, state and outputs, in place of `operator new`. Runners call it
+  /// from their own threads. Whatever it gave keeps it alive.
+  std::shared_ptr<std::pmr::memory_resource> allocator = {};
 };
 
 /// A node of a compiled graph, and where it runs.
@@ -171,6 +163,10 @@ class ULNA_API Runner {
   /// Writes into `outputs`; an element of another type or shape than its result is replaced by a new tensor.
   /// Repeating a call with the same shapes allocates nothing, unless a size depends on data or a node runs on "ref".
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
+  /// Later runs ask `is_cancelled` between their steps, on the calling thread, and throw Cancelled once it says yes.
+  /// A run that is cancelled or fails leaves the state as it was, and any contents in its outputs.
+  void cancel_when(std::function<bool()> is_cancelled);
 
   /// Puts a stateful model back in its initial state.
   void reset();

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
 #include "core/bytes.hpp"
 #include "core/digest.hpp"
+#include "core/os/mutex.hpp"
 
 namespace ulna {
 
@@ -29,7 +29,7 @@ class WeightCache {
 
   std::string folder_;
   Digest edition_ = {};
-  mutable std::mutex mutex_;
+  mutable os::Mutex mutex_;
   std::string problem_;
 };
 

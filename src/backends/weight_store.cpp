@@ -1,13 +1,13 @@
 #include "backends/weight_store.hpp"
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <unordered_map>
 
 #include "backends/weight_cache.hpp"
 #include "core/os/file.hpp"
 #include "core/os/memory.hpp"
+#include "core/os/mutex.hpp"
 
 namespace ulna {
 namespace {
@@ -30,8 +30,8 @@ class Slabs {
   std::byte* take(Index size) {
     const Index room = round_up(size, kAlignment);
     taken_ = checked_add(taken_, room);
-    // A small model should not pay for a whole huge page.
-    if (taken_ <= os::kHugePage) return buffers_.emplace_back(size).data();
+    // A small model should not pay for a whole huge page, nor a caller's allocator for what is never touched.
+    if (taken_ <= os::kHugePage || UseAllocator::is_callers()) return buffers_.emplace_back(size).data();
     if (room > left_) {
       // Pages that are never touched cost nothing.
       left_ = std::max(room, std::min(8 * taken_, kLargestSlab));
@@ -81,7 +81,7 @@ struct WeightStore::State {
     }
   }
 
-  std::mutex mutex;
+  os::Mutex mutex;
   std::map<Key, Buffer, Before> buffers;
   std::map<Key, SharedBytes, Before> packed;
   Slabs slabs;

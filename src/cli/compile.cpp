@@ -5,6 +5,7 @@
 #include "cli/progress.hpp"
 #include "core/error.hpp"
 #include "core/os/descriptor.hpp"
+#include "runtime/warnings.hpp"
 
 namespace ulna::cli {
 
@@ -46,23 +47,8 @@ void note_cache_problem(const Program& program, Notes& notes) {
 }
 
 void note_fallbacks(const Program& program, Notes& notes) {
-  constexpr int kMostReasons = 5;
-  const std::vector<NodeInfo> nodes = program.nodes();
-  std::map<std::string, int> reasons;
-  int fallbacks = 0;
-  for (const NodeInfo& node : nodes) {
-    if (node.fallback_reason.empty()) continue;
-    ++fallbacks;
-    ++reasons[fmt::format("{} on {} ({})", node.op, node.backend, printable(node.fallback_reason))];
-  }
-  if (fallbacks == 0) return;
-
-  std::string note = fmt::format("{} of {} fell back:", fallbacks, counted(nodes.size(), "node"));
-  int shown = 0;
-  for (const auto& [reason, count] : reasons) {
-    if (shown++ < kMostReasons) note += fmt::format(" {} {};", count, reason);
-  }
-  notes.add(note + " `ulna inspect` lists them all");
+  if (const std::string summary = summarize_fallbacks(program.nodes()); !summary.empty())
+    notes.add(printable(summary) + "; `ulna inspect` lists them all");
 }
 
 }  // namespace ulna::cli

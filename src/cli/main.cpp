@@ -243,7 +243,8 @@ int dispatch(int argc, char** argv) {
 }  // namespace ulna::cli
 
 int main(int argc, char** argv) {
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, which is cleaned up.
+  std::signal(SIGXFSZ, SIG_IGN);             // A limit on the size of files then fails a write, which is cleaned up.
+  ulna::set_log_level(ulna::LogLevel::Off);  // The command has notes of its own, which name its flags.
   try {
     return ulna::cli::dispatch(argc, argv);
   } catch (const std::bad_alloc&) {

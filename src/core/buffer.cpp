@@ -1,16 +1,47 @@
 #include "core/buffer.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "core/os/memory.hpp"
 
 namespace ulna {
 
-Buffer::Buffer(Index size)
-    : bytes_(static_cast<std::byte*>(::operator new(size, std::align_val_t{kAlignment}, std::nothrow))), size_(size) {
+namespace {
+
+thread_local const Allocator* current_allocator = nullptr;
+
+/// Null if it has no more.
+std::byte* allocate_from(std::pmr::memory_resource& allocator, std::size_t bytes) {
+  try {
+    return static_cast<std::byte*>(allocator.allocate(bytes, kAlignment));
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+UseAllocator::UseAllocator(const Allocator& allocator)
+    : outer_(std::exchange(current_allocator, allocator ? &allocator : nullptr)) {}
+
+UseAllocator::~UseAllocator() { current_allocator = outer_; }
+
+bool UseAllocator::is_callers() { return current_allocator != nullptr; }
+
+Buffer::Buffer(Index size) : size_(size) {
+  const auto bytes = static_cast<std::size_t>(std::max<Index>(size, 1));
+  if (std::in_range<std::ptrdiff_t>(size) && size >= 0) {
+    if (current_allocator == nullptr) {
+      bytes_.reset(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow)));
+      if (bytes_ && size >= 2 * os::kHugePage) os::prefer_huge_pages(data(), size);
+    } else {
+      bytes_ = {allocate_from(**current_allocator, bytes), Free{*current_allocator, bytes}};
+    }
+  }
   require(bytes_ != nullptr, "there is not enough memory for {} bytes. Check the input shapes, or free some", size);
-  if (size >= 2 * os::kHugePage) os::prefer_huge_pages(data(), size);
 }
 
 Buffer Buffer::zeros(Index size) {
@@ -25,6 +56,12 @@ void Buffer::reserve(Index size) {
   *this = Buffer(size);
 }
 
-void Buffer::Free::operator()(std::byte* bytes) const { ::operator delete(bytes, std::align_val_t{kAlignment}); }
+void Buffer::Free::operator()(std::byte* bytes) const {
+  if (allocator) {
+    allocator->deallocate(bytes, size, kAlignment);
+  } else {
+    ::operator delete(bytes, std::align_val_t{kAlignment});
+  }
+}
 
 }  // namespace ulna

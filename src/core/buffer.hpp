@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <memory_resource>
 
 #include "core/arithmetic.hpp"
 
@@ -9,6 +10,25 @@ namespace ulna {
 
 /// A cache line, and the widest vector.
 inline constexpr Index kAlignment = 64;
+
+/// The caller's own source of memory. Null means `operator new`.
+using Allocator = std::shared_ptr<std::pmr::memory_resource>;
+
+/// While it lives, the Buffers that this thread makes come from `allocator`. Backends allocate in many places, and so
+/// need not pass one around.
+class UseAllocator {
+ public:
+  explicit UseAllocator(const Allocator& allocator);
+  UseAllocator(const UseAllocator&) = delete;
+  UseAllocator& operator=(const UseAllocator&) = delete;
+  ~UseAllocator();
+
+  /// Whether this thread's Buffers come from the caller, who pays for pages that are never touched too.
+  static bool is_callers();
+
+ private:
+  const Allocator* outer_;
+};
 
 /// Owned, aligned and uninitialised bytes. `data` is not null even for a size of 0.
 class Buffer {
@@ -30,6 +50,8 @@ class Buffer {
  private:
   struct Free {
     void operator()(std::byte* bytes) const;
+    Allocator allocator;
+    std::size_t size;
   };
   std::unique_ptr<std::byte, Free> bytes_;
   Index size_ = 0;

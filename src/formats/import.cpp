@@ -30,9 +30,9 @@ constexpr std::array kForeign = {
 
 }  // namespace
 
-ModelData import_model(const SharedBytes& file, const std::string& path) {
+ModelData import_model(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators) {
   require(!file.bytes.empty(), "the file is empty. Check that its download or export finished");
-  if (tflite::looks_like(file.bytes)) return tflite::import(file);
+  if (tflite::looks_like(file.bytes)) return tflite::import(file, custom_operators);
   const std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
   const bool starts_as_onnx = text.starts_with('\b');  // Its first field, the IR version.
   for (const Foreign& foreign : kForeign) {
@@ -41,7 +41,7 @@ ModelData import_model(const SharedBytes& file, const std::string& path) {
     }
   }
   require(onnx::looks_like(file.bytes), "this is neither a TFLite nor an ONNX model. Export the model to one of them");
-  return onnx::import(file, path);
+  return onnx::import(file, path, custom_operators);
 }
 
 }  // namespace ulna

@@ -1,6 +1,8 @@
 // What stands behind the public Model and Program.
 #pragma once
 
+#include <atomic>
+
 #include "graph/model.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/schedule.hpp"
@@ -25,6 +27,7 @@ struct Program::Impl {
   std::vector<TensorInfo> outputs;
   std::vector<Variable> variables;
   std::uint64_t seed = 0;
+  Allocator allocator;
   /// The reference backend alone keeps subnormals.
   bool flushes_subnormals = true;
   Backends backends;
@@ -33,6 +36,9 @@ struct Program::Impl {
   /// These two synchronise their own use.
   mutable WeightStore weights;
   std::unique_ptr<ThreadPool> pool;
+  mutable std::atomic<bool> has_warned_of_cache{false};
+
+  std::string cache_problem() const;
 };
 
 /// The same as the public one, on backends that are already made.

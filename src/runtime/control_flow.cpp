@@ -1,5 +1,6 @@
 // The Executor's side of graph/ops/control.hpp.
 #include "graph/ops/control.hpp"
+#include "graph/ops/custom.hpp"
 #include "runtime/executor.hpp"
 
 namespace ulna {
@@ -66,7 +67,7 @@ void Executor::run_host(const Schedule& schedule, const Stage& stage) {
       fail("{}", opaque->reason);
     } else {
       fetch(call.inputs);
-      run_sequence_op(call);
+      (node.op.is<Custom>() ? run_custom : run_sequence_op)(call);
     }
   } catch (const Error& error) {
     fail("{}: {}", describe(node), error.what());
@@ -101,6 +102,7 @@ void Executor::run_loop(const HostCall& call, const Schedule& body) {
   Index trip = 0;
   for (; trip < most_trips && goes_on; ++trip) {
     require(trip < kMaxLoopTrips, "the loop has not ended after the limit of {} trips", kMaxLoopTrips);
+    stop_if_cancelled();
     set_scalar(slots_[body.inputs[0]], pool_, DType::Int64, trip);
     for (std::size_t i = 0; i < carried; ++i) slots_[body.inputs[2 + i]] = call.output(i);
     run_schedule(body);

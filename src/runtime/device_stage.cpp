@@ -131,6 +131,7 @@ void Executor::run_on_device(const Stage& stage, const Plan& plan) {
 
   const auto frame = [&] { return DeviceFrame(plan.locations, bases, scratch, device_->queue()); };
   for (const Step& step : plan.steps) {
+    stop_if_cancelled();
     try {
       step.device_kernel->enqueue(frame());
     } catch (const Error& error) {

@@ -1,5 +1,6 @@
 #include "runtime/executor.hpp"
 
+#include "core/log.hpp"
 #include "core/subnormals.hpp"
 
 namespace ulna {
@@ -30,6 +31,7 @@ Executor::Executor(std::shared_ptr<const Program::Impl> program)
 }
 
 void Executor::reset() {
+  const UseAllocator use_allocator(program_->allocator);
   variables_.clear();
   for (const Variable& variable : program_->variables) {
     Box& box = variables_.emplace_back(variable.initial ? Box::of_constant(variable.initial) : Box{});
@@ -71,7 +73,14 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   }
   const Team team(*program_->pool);
   team_ = &team;
-  run_from_host(inputs);
+  variables_before_ = variables_;
+  try {
+    run_from_host(inputs);
+  } catch (...) {
+    variables_.swap(variables_before_);
+    throw;
+  }
+  variables_before_.clear();
   for (const auto* ends : {&program_->schedule.inputs, &program_->schedule.outputs}) {
     for (const SlotId slot : *ends) {
       if (slots_[slot].block) slots_[slot] = {};
@@ -126,6 +135,7 @@ void Executor::run_schedule(const Schedule& schedule) {
     if (stage.planned) {
       run_planned(stage);
     } else {
+      stop_if_cancelled();
       run_host(schedule, stage);
     }
     for (const SlotId slot : stage.last_uses) slots_[slot] = {};
@@ -142,15 +152,25 @@ const Plan& Executor::plan_for(const Stage& stage) {
   }
   std::shared_ptr<const PlanCache::Entry>& last = last_plans_[planned.number];
   if (!last || last->key != key_) {
-    last = planned.plans.get(key_, [&] {
-      std::vector<const Box*> inputs;
-      for (const SlotId slot : stage.inputs) inputs.push_back(&slots_[slot]);
-      const PlanContext context{program_->weights, program_->pool->size(), *team_, planned.accelerator};
-      return make_plan(planned.graph, planned.placements, inputs, planned.keyed, context);
-    });
+    last = planned.plans.get(key_, [&] { return new_plan(stage); });
     thread_choices_[planned.number] = {};
   }
   return last->plan;
+}
+
+Plan Executor::new_plan(const Stage& stage) const {
+  const PlannedStage& planned = *stage.planned;
+  std::vector<const Box*> inputs;
+  inputs.reserve(stage.inputs.size());
+  for (const SlotId slot : stage.inputs) inputs.push_back(&slots_[slot]);
+  const PlanContext context{program_->weights, program_->pool->size(), *team_, planned.accelerator};
+  Plan plan = make_plan(planned.graph, planned.placements, inputs, planned.keyed, context);
+  log_at(LogLevel::Debug, "{}planned stage {} for new shapes: {} step(s), and an arena of {} bytes", program_->prefix,
+         planned.number, plan.steps.size(), plan.arena_bytes);
+  const std::string problem = program_->cache_problem();
+  if (!problem.empty() && !program_->has_warned_of_cache.exchange(true))
+    log_at(LogLevel::Warning, "{}the cache keeps nothing more: {}", program_->prefix, problem);
+  return plan;
 }
 
 std::byte* Executor::prepare_output(SlotId slot, const Plan::Output& output) {
@@ -190,6 +210,7 @@ void Executor::run_planned(const Stage& stage) {
   const Frame frame(plan.locations, bases_, scratch, choice.works_alone() ? alone : *team_);
   const auto start = now();
   for (const Step& step : plan.steps) {
+    stop_if_cancelled();
     try {
       step.kernel->run(frame);
     } catch (const Error& error) {

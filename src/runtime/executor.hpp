@@ -40,6 +40,10 @@ class Executor {
   using StepObserver = std::function<void(const Graph& graph, const Step& step)>;
   void observe(StepObserver observer) { observer_ = std::move(observer); }
 
+  /// What a cancelled run throws. It is no Error, so that it passes those who add a node's name.
+  struct Interruption : std::exception {};
+  void cancel_when(std::function<bool()> is_cancelled) { is_cancelled_ = std::move(is_cancelled); }
+
  private:
   /// The addresses of an input or an output.
   struct Extent {
@@ -52,11 +56,15 @@ class Executor {
   void separate_outputs(std::span<Tensor> outputs);
   void run_from_host(std::span<const Tensor> inputs);
   void run_stages();
+  void stop_if_cancelled() const {
+    if (is_cancelled_ && is_cancelled_()) throw Interruption();
+  }
   /// One of the model's outputs, after the last stage.
   const Box& result(std::size_t index) const;
   void run_schedule(const Schedule& schedule);
   void run_planned(const Stage& stage);
   const Plan& plan_for(const Stage& stage);
+  Plan new_plan(const Stage& stage) const;
   /// Where a stage writes a result: the caller's tensor if it is one of the model's outputs, else a new block.
   std::byte* prepare_output(SlotId slot, const Plan::Output& output);
   Tensor& fit_output(std::size_t index, DType dtype, const Shape& shape);
@@ -92,6 +100,7 @@ class Executor {
   /// By slot: which of the model's outputs it is, or -1.
   std::vector<int> output_of_slot_;
   StepObserver observer_;
+  std::function<bool()> is_cancelled_;
 
   // Members only so that their memory is kept from run to run.
   PlanCache::Key key_;

@@ -29,7 +29,9 @@ struct HostCall {
   Box& output(std::size_t index = 0) const { return slots[outputs[index]]; }
 };
 
-/// Runs an operator on sequences or optionals: any host operator outside graph/ops/control.hpp.
+// The inputs of these two are on the host.
+void run_custom(const HostCall& call);
+/// Runs an operator of graph/ops/sequence.hpp.
 void run_sequence_op(const HostCall& call);
 
 }  // namespace ulna

@@ -1,33 +1,33 @@
 #include "core/buffer.hpp"
+#include "core/log.hpp"
 #include "core/os/file.hpp"
 #include "formats/import.hpp"
+#include "graph/describe.hpp"
 #include "runtime/api.hpp"
 
 namespace ulna {
 namespace {
 
-Dimension dimension_of(Index dim, const std::map<Index, Symbol>& symbols) {
-  if (is_known(dim)) return {.size = dim};
-  const auto symbol = symbols.find(dim);
-  if (symbol == symbols.end()) return {.dynamic = true};
-  return {.size = symbol->second.default_size, .dynamic = true, .name = symbol->second.name};
+Model make_model(const std::string& prefix, ModelData data) {
+  log_at(LogLevel::Info, "{}loaded as {}", prefix, data.format);
+  return Model(std::make_shared<const Model::Impl>(Model::Impl{prefix, std::move(data)}));
 }
 
 }  // namespace
 
 std::string_view version() { return ULNA_VERSION; }
 
-Model load(const std::filesystem::path& path) {
+Model load(const std::filesystem::path& path, const LoadOptions& options) {
   const std::string quoted = quote(path.native());
   const std::string prefix = quoted.substr(1, quoted.size() - 2) + ": ";
   try {
-    return Model(std::make_shared<const Model::Impl>(Model::Impl{prefix, import_model(os::map_file(path), path)}));
+    return make_model(prefix, import_model(os::map_file(path), path, options.operators));
   } catch (const Error& error) {
     fail("{}{}", prefix, error.what());
   }
 }
 
-Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
+Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner, const LoadOptions& options) {
   // FlatBuffers are read in place, and need their alignment.
   if (!owner || !is_aligned(bytes.data(), DType::Int64)) {
     const auto copy = std::make_shared<Buffer>(std::ssize(bytes));
@@ -35,7 +35,7 @@ Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) 
     bytes = {copy->data(), bytes.size()};
     owner = copy;
   }
-  return Model(std::make_shared<const Model::Impl>(Model::Impl{"", import_model({bytes, std::move(owner)}, "")}));
+  return make_model("", import_model({bytes, std::move(owner)}, "", options.operators));
 }
 
 const Entry& Model::Impl::entry(std::string_view name) const {
@@ -50,19 +50,9 @@ const Entry& Model::Impl::entry(std::string_view name) const {
 std::vector<TensorInfo> Model::Impl::describe(const Graph& graph, std::span<const ValueId> values,
                                               std::span<const std::string> names) const {
   std::vector<TensorInfo> infos;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const TensorType& type = graph.type(values[i]);
-    TensorInfo& info = infos.emplace_back(TensorInfo{.name = names[i], .dtype = type.dtype});
-    if (type.ranked) {
-      std::vector<Dimension>& shape = info.shape.emplace();
-      for (const Index dim : type.shape) shape.push_back(dimension_of(dim, data.symbols));
-    }
-    if (type.quant) {
-      info.scales = type.quant->scales;
-      info.zero_points = type.quant->zero_points;
-      info.quantized_axis = type.quant->axis;
-    }
-  }
+  infos.reserve(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    infos.push_back(info_of(names[i], graph.type(values[i]), data.symbols));
   return infos;
 }
 

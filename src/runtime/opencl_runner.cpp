@@ -92,11 +92,7 @@ void run(Runner& runner, std::span<const Tensor> inputs, std::span<Tensor> outpu
     call->outputs.clear();
   };
   const std::unique_ptr<Executor::DeviceCall, decltype(clear)> clearer(&impl.device_call, clear);
-  try {
-    run_call(impl, inputs, outputs);
-  } catch (const Error& error) {
-    fail("{}{}", impl.program.prefix, error.what());
-  }
+  impl.call([&] { run_call(impl, inputs, outputs); });
 }
 
 void upload(Runner& runner, const ulna::Tensor& from, Tensor& to) {

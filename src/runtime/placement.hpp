@@ -26,6 +26,8 @@ struct NodePlacement {
 
   /// Whether specialising the node takes the values of an input, not only its shape.
   bool needs_values(const Node& node, std::size_t input) const;
+  /// Whether users are told that a backend runs it.
+  bool is_backends() const { return backend != nullptr && !is_shape_arithmetic; }
 };
 
 /// By node. A node that none of the `backends` takes adds a line to `obstacles`.

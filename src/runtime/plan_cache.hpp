@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "core/function_ref.hpp"
+#include "core/os/mutex.hpp"
 #include "runtime/plan.hpp"
 
 namespace ulna {
@@ -23,7 +23,7 @@ class PlanCache {
   std::vector<std::shared_ptr<const Entry>> entries() const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable os::Mutex mutex_;
   /// The most recent first.
   std::vector<std::shared_ptr<const Entry>> entries_;
 };

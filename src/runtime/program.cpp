@@ -2,6 +2,7 @@
 #include "graph/ops/control.hpp"
 #include "passes/optimize.hpp"
 #include "runtime/api.hpp"
+#include "runtime/warnings.hpp"
 #include "runtime/weight_sources.hpp"
 
 namespace ulna {
@@ -72,6 +73,8 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   program->prefix = model.prefix;
   program->variables = model.data.variables;
   program->seed = options.seed;
+  program->allocator = options.allocator;
+  const UseAllocator use_allocator(program->allocator);
   program->backends = make();
   program->flushes_subnormals = program->backends.list[0]->name() != "ref";
   program->pool = std::make_unique<ThreadPool>(plan_threads(options.threads, options.cpus));
@@ -115,7 +118,7 @@ void list_nodes(const Schedule& schedule, const Backends& backends, std::vector<
     for (NodeId id = 0; stage.planned && id < stage.planned->graph.node_count(); ++id) {
       const NodePlacement& placement = stage.planned->placements[id];
       const Node& node = stage.planned->graph.node(id);
-      if (placement.backend == nullptr || placement.is_shape_arithmetic) continue;
+      if (!placement.is_backends()) continue;
       infos.push_back({.name = node.sources.empty() ? "" : node.sources[0]->name,
                        .op = std::string(node.op.name()),
                        .backend = std::string(placement.backend->name()),
@@ -133,7 +136,9 @@ Program compile(const Model& model, const Options& options) {
 Program compile(const Model& model, const Options& options, FunctionRef<Backends()> make) {
   const Entry& entry = model.impl().entry(options.entry);
   try {
-    return Program(make_program(model.impl(), entry, options, make));
+    Program program(make_program(model.impl(), entry, options, make));
+    log_compiled(program, options);
+    return program;
   } catch (const Error& error) {
     fail("{}{}", model.impl().prefix, error.what());
   }
@@ -145,10 +150,12 @@ const std::vector<TensorInfo>& Program::outputs() const { return impl_->outputs;
 
 int Program::threads() const { return impl_->pool->size(); }
 
-std::string Program::cache_problem() const {
-  const WeightCache* cache = impl_->weights.cache();
+std::string Program::cache_problem() const { return impl_->cache_problem(); }
+
+std::string Program::Impl::cache_problem() const {
+  const WeightCache* cache = weights.cache();
   std::string problem = cache != nullptr ? cache->problem() : "";
-  for (const auto& backend : impl_->backends.list) {
+  for (const auto& backend : backends.list) {
     if (problem.empty()) problem = backend->cache_problem();
   }
   return problem;

@@ -11,6 +11,17 @@ std::string names_of(const std::vector<TensorInfo>& infos) {
 
 }  // namespace
 
+void Runner::Impl::call(FunctionRef<void()> run) const {
+  const UseAllocator use_allocator(program.allocator);
+  try {
+    run();
+  } catch (const Executor::Interruption&) {
+    throw Cancelled(program.prefix + "the run was cancelled");
+  } catch (const Error& error) {
+    fail("{}{}", program.prefix, error.what());
+  }
+}
+
 void Runner::Impl::check_counts(std::size_t inputs, std::size_t outputs) const {
   if (inputs != program.inputs.size())
     fail("the model takes {} input(s) ({}), but got {}", program.inputs.size(), names_of(program.inputs), inputs);
@@ -37,16 +48,14 @@ Runner::~Runner() = default;
 
 void Runner::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   const Program::Impl& program = impl_->program;
-  try {
+  impl_->call([&] {
     impl_->check_counts(inputs.size(), outputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (!inputs[i]) fail("input {} is missing", quote(program.inputs[i].name));
       impl_->check_input(i, inputs[i].dtype(), inputs[i].shape());
     }
     impl_->executor.run(inputs, outputs);
-  } catch (const Error& error) {
-    fail("{}{}", program.prefix, error.what());
-  }
+  });
 }
 
 std::vector<Tensor> Runner::run(const std::vector<Tensor>& inputs) {
@@ -70,6 +79,8 @@ std::map<std::string, Tensor> Runner::run(const std::map<std::string, Tensor>& i
   for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(program.outputs[i].name, std::move(outputs[i]));
   return named;
 }
+
+void Runner::cancel_when(std::function<bool()> is_cancelled) { impl_->executor.cancel_when(std::move(is_cancelled)); }
 
 void Runner::reset() { impl_->executor.reset(); }
 

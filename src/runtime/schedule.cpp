@@ -180,6 +180,7 @@ class Scheduler {
       std::vector<TensorType> types;
       for (const ValueId output : originals) types.push_back(graph_.type(output));
       const NodeId added = planned.graph.add_inferred_node(std::move(node), types);
+      planned.origins.push_back(id);
       planned.placements.push_back(placements_[id]);
       for (std::size_t i = 0; i < originals.size(); ++i) {
         inside[originals[i]] = planned.graph.node(added).outputs[i];

@@ -15,6 +15,8 @@ struct PlannedStage {
   /// Counts through all the planned stages of a Program.
   int number = 0;
   Graph graph;
+  /// By node: its id in the Schedule's graph, and where it runs.
+  std::vector<NodeId> origins;
   std::vector<NodePlacement> placements;
   /// By input: whether its values set a shape.
   std::vector<bool> keyed;

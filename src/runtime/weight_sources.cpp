@@ -53,7 +53,7 @@ void add_wiring(Hasher& hasher, const Graph& graph) {
 void add_options(Hasher& hasher, const Options& options) {
   // A new option stops this from compiling. Add it below, unless it can never change a graph or a layout.
   const auto& [backends, fallback, threads, shapes, entry, outputs, optimize, seed, cache, cpus, precision, winograd,
-               opencl] = options;
+               opencl, allocator] = options;
   add_list(hasher, backends);
   add_list(hasher, outputs);
   add_list(hasher, cpus);
@@ -79,6 +79,8 @@ std::unique_ptr<WeightCache> open_cache(const Model::Impl& model, const Options&
   if (os::build_id().empty()) {
     return std::make_unique<WeightCache>("Ulna cannot tell its builds apart. Link it with --build-id");
   }
+  if (model.data.files.empty())
+    return std::make_unique<WeightCache>("a model that is built by hand has no file to be known by");
   // Every byte is read each time. Sizes and dates would be quicker, but images and copies can repeat them.
   Hasher hasher;
   const Team team(*program.pool);

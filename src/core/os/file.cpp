@@ -1,7 +1,6 @@
 #include "core/os/file.hpp"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,11 +9,11 @@
 #include <cerrno>
 #include <cstdio>
 #include <map>
-#include <mutex>
 #include <system_error>
 
 #include "core/error.hpp"
 #include "core/os/memory.hpp"
+#include "core/os/mutex.hpp"
 
 namespace ulna::os {
 namespace {
@@ -49,13 +48,7 @@ class Mappings {
  public:
   /// It is never destroyed, since a Model may be a static object too.
   static Mappings& all() {
-    static Mappings* const mappings = [] {
-      // A child must not inherit the lock from a thread that it lacks.
-      const auto unlock = [] { all().mutex_.unlock(); };
-      auto* made = new Mappings;
-      pthread_atfork([] { all().mutex_.lock(); }, unlock, unlock);
-      return made;
-    }();
+    static auto* const mappings = new Mappings;
     return *mappings;
   }
 
@@ -79,7 +72,7 @@ class Mappings {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<const std::byte*, std::size_t> sizes_;
 };
 

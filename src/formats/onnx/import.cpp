@@ -51,9 +51,9 @@ bool looks_like(std::span<const std::byte> bytes) {
   return bytes.size() >= 2 && bytes[0] == kVersionTag && bytes[1] > std::byte{0} && bytes[1] < std::byte{64};
 }
 
-ModelData import(const SharedBytes& file, const std::string& path) {
+ModelData import(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators) {
   const ModelProto proto = parse_model({reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()});
-  FileState state{.tensors = {file.owner, path}};
+  FileState state{.tensors = {file.owner, path}, .custom_operators = custom_operators};
   for (const FunctionProto& function : proto.functions) {
     state.functions[{function.domain, function.body.name, function.overload}] = &function;
   }

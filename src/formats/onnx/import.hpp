@@ -2,6 +2,7 @@
 
 #include "core/bytes.hpp"
 #include "graph/model.hpp"
+#include "ulna/custom.hpp"
 
 namespace ulna::onnx {
 
@@ -10,7 +11,7 @@ bool looks_like(std::span<const std::byte> bytes);
 
 /// Constants share `file`. Throws if it is damaged; a node that cannot be imported becomes an Opaque.
 /// `path` locates external data, and is empty for a model that came from memory.
-ModelData import(const SharedBytes& file, const std::string& path);
+ModelData import(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators);
 
 /// The operators that `import` knows, sorted. Outside the default domain a name is such as "com.microsoft.Attention".
 std::vector<std::string> supported_operators();

@@ -99,17 +99,17 @@ struct Attribute {
     SparseTensor = 11,
     Type = 13,
   };
-  std::string_view name;
+  std::string_view name = {};
   /// Inside a function: the attribute of the call that gives the value.
-  std::string_view reference;
+  std::string_view reference = {};
   Kind kind = Kind::Undefined;
   /// A single number or string is a list of one.
-  std::vector<float> floats;
-  std::vector<Index> ints;
-  Names strings;
-  std::shared_ptr<const TensorProto> tensor;
-  std::shared_ptr<const GraphProto> graph;
-  std::shared_ptr<const TypeProto> type;
+  std::vector<float> floats = {};
+  std::vector<Index> ints = {};
+  Names strings = {};
+  std::shared_ptr<const TensorProto> tensor = {};
+  std::shared_ptr<const GraphProto> graph = {};
+  std::shared_ptr<const TypeProto> type = {};
 };
 
 struct NodeProto {

@@ -1,6 +1,8 @@
 #include "formats/onnx/scope.hpp"
 
+#include "formats/onnx/attributes.hpp"
 #include "formats/onnx/operators.hpp"
+#include "graph/ops/custom.hpp"
 
 namespace ulna::onnx {
 namespace {
@@ -105,7 +107,7 @@ void Scope::import_node(const NodeProto& node, const Declared& declared) {
   std::vector<Named> results;
   const Source source = {node.index, std::string(node.name), qualified_name(node.domain, node.op)};
   const std::vector<ValueId> outputs = builder_.import_node(source, ids, elements, [&] {
-    results = translate(node, inputs);
+    results = translate(node, inputs, declared);
     results.resize(node.outputs.size());
     std::vector<ValueId> made;
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -122,12 +124,35 @@ void Scope::import_node(const NodeProto& node, const Declared& declared) {
   }
 }
 
-std::vector<Named> Scope::translate(const NodeProto& node, const std::vector<Named>& inputs) {
+std::vector<Named> Scope::translate(const NodeProto& node, const std::vector<Named>& inputs, const Declared& declared) {
+  const auto custom = file_.custom_operators.find(qualified_name(node.domain, node.op));
+  if (custom != file_.custom_operators.end()) return import_custom(custom->second, node, inputs, declared);
   const auto function = file_.functions.find({node.domain, node.op, node.overload});
   if (function != file_.functions.end()) return inline_call(*function->second, node, inputs);
   const Operator* op = find_operator(node.domain, node.op);
-  if (op == nullptr) unsupported("the operator is not supported. Export the model without it");
+  if (op == nullptr)
+    unsupported("the operator is not supported. Export the model without it, or supply it when loading");
   return NodeReader(*this, node, inputs).translate(*op);
+}
+
+std::vector<Named> Scope::import_custom(const CustomOperator& functions, const NodeProto& node,
+                                        const std::vector<Named>& inputs, const Declared& declared) {
+  CustomSource source{std::string(node.name), public_attributes(*this, node), {}, {}};
+  for (const Named& input : inputs) source.inputs.push_back(input.value.id());
+  for (const std::string_view name : node.outputs) {
+    const auto found = declared.find(name);
+    if (found == declared.end() || found->second->element == DataType::Undefined) {
+      source.outputs.push_back(guess_custom_output(builder_, source.inputs));
+      continue;
+    }
+    const TypeProto& type = *found->second;
+    const Element element{dtype_for(type.element)};
+    source.outputs.push_back(type.shape ? TensorType(element, unknown_shape(std::ssize(*type.shape)))
+                                        : TensorType(element));
+  }
+  std::vector<Named> results;
+  for (const ValueId id : add_custom(builder_, functions, std::move(source))) results.push_back({{builder_, id}});
+  return results;
 }
 
 std::vector<Named> Scope::inline_call(const FunctionProto& function, const NodeProto& node,

@@ -7,6 +7,7 @@
 
 #include "formats/onnx/expr.hpp"
 #include "formats/onnx/tensors.hpp"
+#include "ulna/custom.hpp"
 
 namespace ulna::onnx {
 
@@ -22,6 +23,7 @@ struct Named {
 /// What all the graphs of one file share.
 struct FileState {
   TensorReader tensors;
+  const CustomOperators& custom_operators;
   /// By domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const FunctionProto*> functions = {};
   /// Counts what is imported inside functions and sub-graphs, which a small file can repeat without end.
@@ -52,12 +54,16 @@ class Scope {
   /// Imports initializers and nodes, once the inputs and the captures are defined. Returns the outputs.
   std::vector<Named> import(const GraphProto& graph);
 
- private:
+  /// The types that a graph gives its tensors, by name.
   using Declared = std::unordered_map<std::string_view, const TypeProto*>;
+  /// Imports one node, and throws if it cannot. Its inputs' and outputs' names are not looked up or defined.
+  std::vector<Named> translate(const NodeProto& node, const std::vector<Named>& inputs, const Declared& declared = {});
 
+ private:
   void import_initializer(const TensorProto& tensor, Index index);
   void import_node(const NodeProto& node, const Declared& declared);
-  std::vector<Named> translate(const NodeProto& node, const std::vector<Named>& inputs);
+  std::vector<Named> import_custom(const CustomOperator& functions, const NodeProto& node,
+                                   const std::vector<Named>& inputs, const Declared& declared);
   std::vector<Named> inline_call(const FunctionProto& function, const NodeProto& node,
                                  const std::vector<Named>& inputs);
   void check_work() const;

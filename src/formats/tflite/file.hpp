@@ -9,6 +9,7 @@
 
 #include "core/bytes.hpp"
 #include "graph/model.hpp"
+#include "ulna/custom.hpp"
 
 namespace ulna::tflite {
 
@@ -70,6 +71,8 @@ class File {
   int variable(const std::string& key, const Variable& if_new);
   Index variable_count() const { return std::ssize(model_.variables); }
 
+  /// The caller's.
+  CustomOperators custom_operators;
   /// The rank last assigned to each resource variable: a read need not declare one.
   std::map<int, int> variable_ranks;
   /// Constants that had to be unpacked, so that every entry shares them.

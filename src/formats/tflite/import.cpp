@@ -120,11 +120,12 @@ bool looks_like(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && schema::ModelBufferHasIdentifier(bytes.data());
 }
 
-ModelData import(const SharedBytes& bytes) {
+ModelData import(const SharedBytes& bytes, const CustomOperators& custom_operators) {
   ModelData model;
   model.format = "tflite";
   model.files = {bytes};
   File file(bytes, model);
+  file.custom_operators = custom_operators;
   import_entries(file, model);
   import_metadata(file, model);
   return model;

@@ -5,6 +5,7 @@
 
 #include "core/bytes.hpp"
 #include "graph/model.hpp"
+#include "ulna/custom.hpp"
 
 namespace ulna::tflite {
 
@@ -12,7 +13,7 @@ namespace ulna::tflite {
 bool looks_like(std::span<const std::byte> bytes);
 
 /// Constants share `bytes`. Throws if the file is damaged; a node that cannot be imported becomes an Opaque.
-ModelData import(const SharedBytes& bytes);
+ModelData import(const SharedBytes& bytes, const CustomOperators& custom_operators);
 
 /// The builtin and custom operators that `import` knows, sorted.
 std::vector<std::string_view> supported_operators();

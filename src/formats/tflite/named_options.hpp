@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,11 @@
 
 namespace ulna::tflite {
 
-/// A custom operator's options, where they are a FlexBuffer's map of numbers and lists of them.
+/// A custom operator's options. Absent unless they are a FlexBuffer's map. Only numbers, strings and lists of either
+/// are read.
+std::optional<Attributes> read_named_options(File& file, const schema::Operator& op);
+
+/// The numbers among them, for the custom operators that Ulna has itself.
 class NamedOptions {
  public:
   NamedOptions(File& file, const schema::Operator& op);

@@ -37,7 +37,9 @@ const Importer& find_importer(std::string_view name, bool is_custom) {
   if (name == "edgetpu-custom-op" || name == "ethos-u") {
     unsupported("the model was compiled for an accelerator. Use the file that went into that compiler");
   }
-  unsupported("Ulna does not know this custom operator. Convert the model with builtin operators only");
+  unsupported(
+      "Ulna does not know this custom operator. Convert the model with builtin operators only, or supply it when "
+      "loading");
 }
 
 std::vector<std::string_view> supported_operators() {

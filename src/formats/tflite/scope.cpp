@@ -1,5 +1,6 @@
 #include "formats/tflite/scope.hpp"
 
+#include "formats/tflite/custom.hpp"
 #include "formats/tflite/operators.hpp"
 #include "formats/tflite/tensors.hpp"
 #include "graph/ops/control.hpp"
@@ -128,7 +129,13 @@ void Scope::import_operator(Index position, const schema::Operator& op) {
   for (Index i = 0; i < length_of(op.outputs()); ++i) declared.push_back(element(op.outputs()->Get(i)));
   // The format gives a node no name, so it goes by that of its first output.
   if (!declared.empty()) source.name = file_.copy(text_of(tensor(op.outputs()->Get(0)).name()));
-  const Values outputs = builder_.import_node(source, inputs, declared, [&] { return convert(source.op, op, inputs); });
+  const Values outputs = builder_.import_node(source, inputs, declared, [&] {
+    const auto custom = file_.custom_operators.find(source.op);
+    if (!file_.is_custom(op) || custom == file_.custom_operators.end()) return convert(source.op, op, inputs);
+    check_tensors(*this, op.inputs(), Takes::Numbers);
+    check_tensors(*this, op.outputs(), Takes::Numbers);
+    return import_custom(*this, op, custom->second, source.name, inputs);
+  });
   for (Index i = 0; i < std::ssize(outputs); ++i) {
     const Index index = op.outputs()->Get(i);
     if (is_state(index)) {
