@@ -18,12 +18,20 @@ add_dependencies(ulna-tests ulna-mock-opencl)
 file(GLOB driver_tests CONFIGURE_DEPENDS opencl/driver_*.cpp)
 set_property(SOURCE ${driver_tests} PROPERTY COMPILE_DEFINITIONS ULNA_MOCK_OPENCL="$<TARGET_FILE:ulna-mock-opencl>")
 
-# These drive the command, and compare it with peers. scripts/test makes their environment.
+# These drive the command and the Python package, and compare them with peers. scripts/test makes their environment.
 set(ULNA_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH "A Python with tests/requirements.txt")
 cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+set(environment ULNA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ulna ULNA_SHARED=${shared})
+if(ULNA_PYTHON)
+  list(APPEND environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
 foreach(script ${scripts})
   add_test(NAME ${script} COMMAND ${ULNA_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider ${script}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${script} PROPERTIES ENVIRONMENT "ULNA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ulna;ULNA_SHARED=${shared}")
+  set_tests_properties(${script} PROPERTIES ENVIRONMENT "${environment}")
+  # Without the package such a file skips as a whole, which pytest reports as "no tests".
+  if(script MATCHES "^python/" AND NOT ULNA_PYTHON)
+    set_tests_properties(${script} PROPERTIES SKIP_RETURN_CODE 5)
+  endif()
 endforeach()
