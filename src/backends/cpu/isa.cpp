@@ -126,7 +126,7 @@ Isa chosen_isa() {
   fail("ULNA_ISA is {}, but this build knows {}", quote(cap), names);
 }
 
-KernelSet kernels_for(Isa isa, Precision precision) {
+KernelSet kernels_for(Isa isa, [[maybe_unused]] Precision precision) {
   KernelSet set;
   if (isa == Isa::Portable) portable::add_all_kernels(set);
 #if defined(__x86_64__)

@@ -42,27 +42,44 @@ double reduce_reals(Kind kind, const std::vector<double>& x, const Group& group)
   return kind == Kind::Mean ? result / static_cast<double>(group.count()) : result;
 }
 
-/// Holds every integer of any dtype, and the sum of a whole tensor.
-using Wide = __int128;
+/// Orders integers of any dtype. A uint64 is held as its bits.
+Index rank_of(DType dtype, Index value) { return dtype == DType::UInt64 ? value ^ INT64_MIN : value; }
 
-Wide widen(DType dtype, Index value) {
-  return dtype == DType::UInt64 ? Wide{static_cast<std::uint64_t>(value)} : value;
+/// Truncates. The sum could overflow, so each value adds its quotient and its remainder.
+template <class Integer>
+Index mean_of_ints(const std::vector<Index>& x, const Group& group) {
+  const Index count = std::max<Index>(1, group.count());
+  std::uint64_t quotients = 0;  // It may wrap on the way, but the mean is in range.
+  Index remainder = 0;
+  for (const Index offset : group.offsets) {
+    const auto value = static_cast<Integer>(x[group.first + offset]);
+    remainder += static_cast<Index>(value % static_cast<Integer>(count));
+    quotients += static_cast<std::uint64_t>(value / static_cast<Integer>(count)) + remainder / count;
+    remainder %= count;
+  }
+  const auto mean = static_cast<Index>(quotients);
+  if (std::is_unsigned_v<Integer>) return mean;
+  return mean + (mean < 0 && remainder > 0 ? 1 : 0) - (mean > 0 && remainder < 0 ? 1 : 0);
 }
 
-/// Sums and products wrap; a mean does not, and truncates.
+/// Sums and products wrap; a mean does not.
 Index reduce_ints(Kind kind, DType dtype, const std::vector<Index>& x, const Group& group) {
-  const Wide highest = widen(dtype, dtype == DType::UInt64 ? -1 : highest_of(dtype));
-  Wide result = kind == Kind::Max ? lowest_of(dtype) : kind == Kind::Min ? highest : kind == Kind::Product ? 1 : 0;
+  const bool is_uint64 = dtype == DType::UInt64;
+  if (kind == Kind::Mean) return is_uint64 ? mean_of_ints<std::uint64_t>(x, group) : mean_of_ints<Index>(x, group);
+  const auto is_less = [&](Index a, Index b) { return rank_of(dtype, a) < rank_of(dtype, b); };
+  const Index highest = is_uint64 ? -1 : highest_of(dtype);
+  Index result = kind == Kind::Max ? lowest_of(dtype) : kind == Kind::Min ? highest : kind == Kind::Product ? 1 : 0;
   for (const Index offset : group.offsets) {
-    const Wide value = widen(dtype, x[group.first + offset]);
+    const Index value = x[group.first + offset];
+    const auto bits = static_cast<std::uint64_t>(value);
     switch (kind) {
-      case Kind::Max: result = std::max(result, value); break;
-      case Kind::Min: result = std::min(result, value); break;
-      case Kind::Product: result = static_cast<std::uint64_t>(result) * static_cast<std::uint64_t>(value); break;
-      default: result += value;
+      case Kind::Max: result = std::max(result, value, is_less); break;
+      case Kind::Min: result = std::min(result, value, is_less); break;
+      case Kind::Product: result = static_cast<Index>(result * bits); break;
+      default: result = static_cast<Index>(result + bits);
     }
   }
-  return static_cast<Index>(kind == Kind::Mean ? result / std::max<Index>(1, group.count()) : result);
+  return result;
 }
 
 void reduce(const Reduce& op, const Call& call) {
@@ -93,7 +110,7 @@ void arg_reduce(const ArgReduce& op, const Call& call) {
       const Index a = group.first + group.offsets[i];
       const Index b = group.first + group.offsets[best];
       if (is_float(dtype) ? wins(load_real(dtype, x, a), load_real(dtype, x, b))
-                          : wins(widen(dtype, load_int(dtype, x, a)), widen(dtype, load_int(dtype, x, b)))) {
+                          : wins(rank_of(dtype, load_int(dtype, x, a)), rank_of(dtype, load_int(dtype, x, b)))) {
         best = i;
       }
     }

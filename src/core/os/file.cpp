@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <map>
 #include <system_error>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/os/memory.hpp"
@@ -85,6 +86,8 @@ SharedBytes map_file(const std::string& path) {
   if (file.get() < 0 || fstat(file.get(), &status) != 0) fail("cannot open the file: {}", last_error());
   require(!S_ISDIR(status.st_mode), "this is a folder, not a file");
   require(S_ISREG(status.st_mode), "this is a pipe or a device. Save it to a file first");
+  require(std::in_range<std::ptrdiff_t>(status.st_size),
+          "the file is too large for a 32-bit process. Use a 64-bit one");
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size == 0) return {};
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
