@@ -28,19 +28,26 @@ constexpr std::array kForeign = {
     Foreign{4, "ORTM", "in ONNX Runtime's own format. Use the .onnx file that it was made from"},
 };
 
+bool looks_like_tflite(std::string_view file) { return file.size() >= 8 && file.substr(4, 4) == "TFL3"; }
+
+/// Protocol buffers have no signature, but every writer starts with field 1, the IR version, which is small.
+bool looks_like_onnx(std::string_view file) {
+  return file.size() >= 2 && file[0] == '\b' && file[1] != 0 && static_cast<unsigned char>(file[1]) < 64;
+}
+
 }  // namespace
 
 ModelData import_model(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators) {
   require(!file.bytes.empty(), "the file is empty. Check that its download or export finished");
-  if (tflite::looks_like(file.bytes)) return tflite::import(file, custom_operators);
   const std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
+  if (looks_like_tflite(text)) return tflite::import(file, custom_operators);
   const bool starts_as_onnx = text.starts_with('\b');  // Its first field, the IR version.
   for (const Foreign& foreign : kForeign) {
     if (!starts_as_onnx && text.size() > foreign.offset && text.substr(foreign.offset).starts_with(foreign.magic)) {
       fail("this is {}", foreign.what);
     }
   }
-  require(onnx::looks_like(file.bytes), "this is neither a TFLite nor an ONNX model. Export the model to one of them");
+  require(looks_like_onnx(text), "this is neither a TFLite nor an ONNX model. Export the model to one of them");
   return onnx::import(file, path, custom_operators);
 }
 

@@ -1,4 +1,4 @@
-// What stands behind the public Model and Program.
+// What stands behind the public Model and Program. An Impl is marked hidden, or it would be exported with its class.
 #pragma once
 
 #include <atomic>
@@ -10,7 +10,7 @@
 
 namespace ulna {
 
-struct Model::Impl {
+struct [[gnu::visibility("hidden")]] Model::Impl {
   /// Starts every message about the model: its path and ": ", or nothing.
   std::string prefix;
   ModelData data;
@@ -21,7 +21,7 @@ struct Model::Impl {
                                    std::span<const std::string> names) const;
 };
 
-struct Program::Impl {
+struct [[gnu::visibility("hidden")]] Program::Impl {
   std::string prefix;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;

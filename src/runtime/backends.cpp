@@ -9,7 +9,7 @@
 namespace ulna {
 namespace {
 
-constexpr std::string_view kChoices = "This build has cpu, opencl and ref";
+constexpr std::string_view kChoices = "The backends are cpu, opencl and ref";
 
 void add_backend(const std::string& name, const Options& options, Backends& backends) {
   if (name == "cpu") {

@@ -28,7 +28,7 @@ struct Pinned {
 
 }  // namespace
 
-struct ModelBuilder::Impl {
+struct [[gnu::visibility("hidden")]] ModelBuilder::Impl {
   Impl(int opset, CustomOperators custom) : operators(std::move(custom)), opsets{{"", opset}} {}
 
   Value keep(std::string name, onnx::Named value) {

@@ -7,7 +7,7 @@
 
 namespace ulna::opencl {
 
-struct Tensor::Impl {
+struct [[gnu::visibility("hidden")]] Tensor::Impl {
   DType dtype;
   std::vector<Index> shape;
   Index bytes;

@@ -5,7 +5,7 @@
 
 namespace ulna {
 
-struct Runner::Impl {
+struct [[gnu::visibility("hidden")]] Runner::Impl {
   explicit Impl(const Program& shared)
       : program(shared.impl()), executor({std::make_shared<const Program>(shared), &shared.impl()}) {}
 

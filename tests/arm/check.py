@@ -72,7 +72,7 @@ def test_a_precision_needs_its_instructions(save, core, has, precision):
 def test_extensions_define_nothing_outside_their_namespace():
     """The linker could keep such a copy of an inline function, and run it on a core without the extension."""
     for isa in ("neondot", "neoni8mm", "neonfp16", "neonbf16"):
-        objects = list((ROOT / f"build/aarch64/src/CMakeFiles/ulna-{isa}.dir").rglob("*.o"))
+        objects = list((ROOT / "build/aarch64/src").glob(f"**/kernels/CMakeFiles/ulna-{isa}.dir/**/*.o"))
         lines = succeeds(["aarch64-linux-gnu-nm", "--demangle", "--defined-only", "--extern-only", *objects])
         code = [line for line in lines.splitlines() if line[16:19] in (" T ", " W ")]
         assert code and [line for line in code if f"ulna::cpu::{isa}::" not in line] == []

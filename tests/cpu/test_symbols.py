@@ -7,7 +7,8 @@ import pytest
 
 
 def test_kernels_define_nothing_outside_their_namespace(ulna):
-    folders = list((Path(ulna.words[-1]).parent.parent / "src/CMakeFiles").glob("ulna-a[vm]x*.dir"))
+    kernels = Path(ulna.words[-1]).parent.parent / "src/backends/cpu/kernels/CMakeFiles"
+    folders = list(kernels.glob("ulna-a[vm]x*.dir"))
     if not folders:
         pytest.skip("the command's build folder has no x86-64 kernels")
     for folder in folders:

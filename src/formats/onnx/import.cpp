@@ -45,12 +45,6 @@ std::map<std::string, std::string> metadata_of(const ModelProto& proto) {
 
 }  // namespace
 
-bool looks_like(std::span<const std::byte> bytes) {
-  // Protocol buffers have no signature, but every writer starts with field 1, the IR version, which is small.
-  constexpr std::byte kVersionTag{0x08};
-  return bytes.size() >= 2 && bytes[0] == kVersionTag && bytes[1] > std::byte{0} && bytes[1] < std::byte{64};
-}
-
 ModelData import(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators) {
   const ModelProto proto = parse_model({reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()});
   FileState state{.tensors = {file.owner, path}, .custom_operators = custom_operators};

@@ -6,9 +6,6 @@
 
 namespace ulna::onnx {
 
-/// Whether the bytes start as a file of this format does. It may still be cut or damaged.
-bool looks_like(std::span<const std::byte> bytes);
-
 /// Constants share `file`. Throws if it is damaged; a node that cannot be imported becomes an Opaque.
 /// `path` locates external data, and is empty for a model that came from memory.
 ModelData import(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators);

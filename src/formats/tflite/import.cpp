@@ -116,10 +116,6 @@ void import_metadata(File& file, ModelData& model) {
 
 }  // namespace
 
-bool looks_like(std::span<const std::byte> bytes) {
-  return bytes.size() >= 8 && schema::ModelBufferHasIdentifier(bytes.data());
-}
-
 ModelData import(const SharedBytes& bytes, const CustomOperators& custom_operators) {
   ModelData model;
   model.format = "tflite";

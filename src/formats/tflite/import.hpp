@@ -9,9 +9,6 @@
 
 namespace ulna::tflite {
 
-/// Whether the bytes start as a file of this format does. It may still be cut or damaged.
-bool looks_like(std::span<const std::byte> bytes);
-
 /// Constants share `bytes`. Throws if the file is damaged; a node that cannot be imported becomes an Opaque.
 ModelData import(const SharedBytes& bytes, const CustomOperators& custom_operators);
 

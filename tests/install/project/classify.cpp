@@ -10,7 +10,7 @@ int main(int argc, char** argv) {
     ulna::Runner runner{ulna::compile(ulna::load(argv[1]))};
     const ulna::Tensor output = runner.run({ulna::read_npy(argv[2])}).at(0);
     const auto scores = output.values<float>();
-    std::cout << std::ranges::max_element(scores) - scores.begin() << '\n';
+    std::cout << "class " << std::ranges::max_element(scores) - scores.begin() << '\n';
   } catch (const ulna::Error& error) {
     std::cerr << error.what() << '\n';
     return 1;
