@@ -1,5 +1,6 @@
 #include "operators.hpp"
 
+#include "arrays.hpp"
 #include "values.hpp"
 
 namespace ulna::python {
@@ -9,7 +10,7 @@ struct ToValue {
   nb::object operator()(std::int64_t number) const { return nb::int_(number); }
   nb::object operator()(float number) const { return nb::float_(number); }
   nb::object operator()(const std::string& text) const { return to_text(text); }
-  nb::object operator()(const Tensor& tensor) const { return tensor ? to_array(tensor.clone()) : nb::none(); }
+  nb::object operator()(const Tensor& tensor) const { return tensor ? copy_to_array(tensor) : nb::none(); }
   template <class Item>
   nb::object operator()(const std::vector<Item>& items) const {
     return to_tuple(items, *this);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <utility>
 
+#include "arrays.hpp"
 #include "bindings.hpp"
 #include "ulna/ulna.hpp"
 #include "values.hpp"
@@ -17,6 +19,9 @@ bool fits(const Tensor& tensor, const TensorInfo& info) {
   };
   return tensor && (!info.shape || std::ranges::equal(*info.shape, tensor.shape(), allows));
 }
+
+/// Copying such a result takes 0.2 us less than allocating a tensor for it and handing that over (AMD Zen 5).
+bool is_small(const Tensor& tensor) { return tensor.byte_size() <= 512; }
 
 /// The inputs or the outputs of one call.
 class Arguments {
@@ -50,9 +55,12 @@ class Arguments {
     if (!borrow(fitted)) throw Error("an array was changed while it was being passed. Leave it alone during a run");
   }
 
+  /// Lets go of all but the small tensors of its own, which the next run can fill again.
   void clear() {
-    std::ranges::fill(arrays_, nb::object());
-    std::ranges::fill(tensors_, Tensor());
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      if (arrays_[i].is_valid() || !is_small(tensors_[i])) tensors_[i] = {};
+      arrays_[i].reset();
+    }
   }
 
   std::span<Tensor> tensors() { return tensors_; }
@@ -62,7 +70,7 @@ class Arguments {
     nb::list results;
     for (std::size_t i = 0; i < tensors_.size(); ++i) {
       if (!arrays_[i].is_valid()) {
-        results.append(to_array(std::move(tensors_[i])));
+        results.append(is_small(tensors_[i]) ? copy_to_array(tensors_[i]) : to_array(std::exchange(tensors_[i], {})));
         continue;
       }
       const Tensor given = borrow_array(arrays_[i], infos_[i].dtype, access_);
@@ -79,8 +87,8 @@ class Arguments {
   bool borrow_each(const Get& get) {
     for (std::size_t i = 0; i < infos_.size(); ++i) {
       arrays_[i] = nb::borrow(get(static_cast<Py_ssize_t>(i)));
+      tensors_[i] = arrays_[i].is_valid() ? borrow_array(arrays_[i], infos_[i].dtype, access_) : Tensor();
       if (!arrays_[i].is_valid()) return false;
-      tensors_[i] = borrow_array(arrays_[i], infos_[i].dtype, access_);
       if (access_ == Access::Write && arrays_[i].is_none()) {
         arrays_[i].reset();
       } else if (!fits(tensors_[i], infos_[i])) {

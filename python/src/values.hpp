@@ -1,7 +1,6 @@
 // The library's values as Python's, and back. All of these need the GIL.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,14 +41,5 @@ nb::tuple to_fields(const std::vector<TensorInfo>& infos);
 
 /// By NumPy's name.
 DType dtype_from(nb::handle name);
-
-/// A writable NumPy array that shares the tensor's elements, and keeps them alive.
-nb::object to_array(Tensor tensor);
-
-enum class Access : bool { Read, Write };
-
-/// A tensor on the elements of `value`, if that is a plain, C-contiguous NumPy array with NumPy's own object for
-/// `dtype`. Otherwise no tensor. The caller keeps the array alive.
-Tensor borrow_array(nb::handle value, DType dtype, Access access);
 
 }  // namespace ulna::python

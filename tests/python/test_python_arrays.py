@@ -104,15 +104,17 @@ def test_nothing_is_copied():
         tracemalloc.stop()
 
 
-def test_results_belong_to_the_caller():
-    program = echo()
-    [first], [second] = program.run([X]), program.run([X + 1])
+@pytest.mark.parametrize("size", [6, 100_000])
+def test_results_belong_to_the_caller(size):
+    program, x = echo(), np.arange(size, dtype=np.float32)
+    [first], [second] = program.run([x]), program.run([x + 1])
+    [third] = program.run([x + 2], out=[np.empty_like(x)])
+    program.run([-x])
     del program
     gc.collect()
     first += 10
-    assert_same(first, X + 10)
-    assert_same(second, X + 1)
-    assert X[0, 0] == 0
+    np.testing.assert_array_equal([first - 10, second - 1, third - 2], [x] * 3)
+    assert x[0] == 0
 
 
 def test_no_reference_is_kept():
