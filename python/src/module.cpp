@@ -35,4 +35,5 @@ NB_MODULE(_core, module) {
   bind_values(module);
   bind_models(module);
   bind_running(module);
+  bind_descriptions(module);
 }

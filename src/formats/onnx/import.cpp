@@ -46,7 +46,15 @@ std::map<std::string, std::string> metadata_of(const ModelProto& proto) {
 }  // namespace
 
 ModelData import(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators) {
-  const ModelProto proto = parse_model({reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()});
+  return import(parse(file), file, path, custom_operators);
+}
+
+ModelProto parse(const SharedBytes& file) {
+  return parse_model({reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()});
+}
+
+ModelData import(const ModelProto& proto, const SharedBytes& file, const std::string& path,
+                 const CustomOperators& custom_operators) {
   FileState state{.tensors = {file.owner, path}, .custom_operators = custom_operators};
   for (const FunctionProto& function : proto.functions) {
     state.functions[{function.domain, function.body.name, function.overload}] = &function;

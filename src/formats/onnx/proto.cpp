@@ -246,6 +246,7 @@ GraphProto parse_graph(std::string_view message, int depth) {
       case 1: return add_node(graph, f.bytes(), depth);
       case 2: graph.name = f.bytes(); return;
       case 5: return graph.initializers.push_back(parse_tensor(f.bytes()));
+      case 10: graph.doc_string = f.bytes(); return;
       case 11: return graph.inputs.push_back(parse_value_info(f.bytes()));
       case 12: return graph.outputs.push_back(parse_value_info(f.bytes()));
       case 13: return graph.value_info.push_back(parse_value_info(f.bytes()));
@@ -292,8 +293,12 @@ ModelProto parse_model(std::string_view bytes) {
   ModelProto model;
   for_each_field(bytes, [&](const Field& f) {
     switch (f.number()) {
+      case 1: model.ir_version = f.integer(); return;
       case 2: model.producer_name = f.bytes(); return;
       case 3: model.producer_version = f.bytes(); return;
+      case 4: model.domain = f.bytes(); return;
+      case 5: model.model_version = f.integer(); return;
+      case 6: model.doc_string = f.bytes(); return;
       case 7: model.graph = parse_graph(f.bytes(), 0); return;
       case 8: return add_opset(model.opsets, f.bytes());
       case 14: return add_property(model.metadata, f.bytes());

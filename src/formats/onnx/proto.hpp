@@ -127,6 +127,7 @@ struct NodeProto {
 
 struct GraphProto {
   std::string_view name;
+  std::string_view doc_string;
   /// Each stands after the nodes that it reads, whatever the file's order.
   std::vector<NodeProto> nodes;
   std::vector<TensorProto> initializers;
@@ -146,11 +147,15 @@ struct FunctionProto {
 };
 
 struct ModelProto {
+  Index ir_version = 0;
   GraphProto graph;
   Opsets opsets;
   std::vector<FunctionProto> functions;
   std::string_view producer_name;
   std::string_view producer_version;
+  std::string_view domain;
+  std::optional<Index> model_version;
+  std::string_view doc_string;
   Properties metadata;
 };
 
