@@ -4,6 +4,9 @@ program = ulna.compile("model.onnx", threads=2)
 outputs = program.run([x])
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from ulna import _core
 from ulna._core import Cancelled, Error
 from ulna._info import Device, NodeInfo, TensorInfo, devices
@@ -27,3 +30,15 @@ __all__ = [
     "load",
 ]
 __version__: str = _core.version
+
+# These are imported on first use.
+if _typing.TYPE_CHECKING:
+    from ulna import litert as litert
+    from ulna import onnx_backend as onnx_backend
+    from ulna import onnxruntime as onnxruntime
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("litert", "onnx_backend", "onnxruntime"):
+            return _importlib.import_module(f"ulna.{name}")
+        raise AttributeError(f"module 'ulna' has no attribute {name!r}")

@@ -1,0 +1,34 @@
+"""LiteRT's Python interpreter, run by Ulna: `from ulna.litert import Interpreter`."""
+
+import importlib.machinery as _machinery
+import importlib.util as _util
+import sys as _sys
+from types import ModuleType as _ModuleType
+
+from ulna import _aliases
+from ulna.litert._delegates import Delegate, load_delegate
+from ulna.litert._interpreter import Interpreter, OpResolverType, SignatureRunner
+
+__all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "install", "load_delegate"]
+
+# The releases whose interface this follows.
+_VERSIONS = {"ai_edge_litert": "2.4.1", "tflite_runtime": "2.14.0"}
+
+
+def _parent(name: str) -> _ModuleType:
+    """A package whose `interpreter` is this module. If the real one is installed, its other modules stay in reach."""
+    package = _sys.modules.get(name)
+    if package is None:
+        real = _machinery.PathFinder.find_spec(name)
+        spec = _machinery.ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = real and real.submodule_search_locations or []
+        package = _util.module_from_spec(spec)
+    vars(package).update(interpreter=_sys.modules[__name__], __version__=_VERSIONS[name])
+    return package
+
+
+def install() -> None:
+    """From now on, `ai_edge_litert.interpreter` and `tflite_runtime.interpreter` are this module."""
+    modules = {f"{name}.interpreter": _sys.modules[__name__] for name in _VERSIONS}
+    modules |= {name: _parent(name) for name in _VERSIONS}
+    _aliases.answer_to(modules, {name.replace("_", "-"): version for name, version in _VERSIONS.items()})

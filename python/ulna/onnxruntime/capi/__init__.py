@@ -1,0 +1,1 @@
+"""Where ONNX Runtime keeps the names that scripts import from its binding."""
