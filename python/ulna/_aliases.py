@@ -1,10 +1,12 @@
 """Makes Ulna's modules answer to the names of other packages, for `install()`."""
 
+import importlib.machinery
 import importlib.metadata
+import importlib.util
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 
@@ -42,8 +44,18 @@ class _Finder(importlib.metadata.DistributionFinder):
 _finder = _Finder()
 
 
+def package(name: str, folders: Iterable[str] = ()) -> ModuleType:
+    """An empty package, which finds further modules in `folders`."""
+    spec = importlib.machinery.ModuleSpec(name, None)
+    spec.submodule_search_locations = list(folders)
+    return importlib.util.module_from_spec(spec)
+
+
 def answer_to(modules: Mapping[str, ModuleType], versions: Mapping[str, str]) -> None:
-    """Puts each module in the place of the one of that name, and gives distributions their versions."""
+    """Puts each module in the place of the one of that name, and gives distributions their versions.
+
+    A module's parent must be among them.
+    """
     taken = [name for name, module in modules.items() if sys.modules.get(name) not in (None, module)]
     if taken:
         warnings.warn(
@@ -53,6 +65,10 @@ def answer_to(modules: Mapping[str, ModuleType], versions: Mapping[str, str]) ->
             stacklevel=3,
         )
     sys.modules.update(modules)
+    for name, module in modules.items():
+        parent, _, child = name.rpartition(".")
+        if parent:
+            setattr(modules[parent], child, module)
     _finder.versions.update(versions)
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)

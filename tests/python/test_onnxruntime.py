@@ -1,6 +1,7 @@
 """ulna.onnxruntime beside ONNX Runtime itself."""
 
 import queue
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ import onnxruntime as peer
 import pytest
 from migration_scripts import arrays_of, assert_within_tolerance, node_args, onnxruntime_script
 from onnx.helper import make_node
-from python_support import counting_loop, script, ulna
+from python_support import ROOT, counting_loop, script, ulna
 
 import tiny_models as tiny
 from tiny_models import value
@@ -305,12 +306,19 @@ def test_install(is_installed):
         import onnxruntime.capi._pybind_state as state
         from onnxruntime.capi.onnxruntime_inference_collection import InferenceSession
         from onnxruntime.capi.onnxruntime_pybind11_state import Fail
+        from onnxruntime.transformers.io_binding_helper import TypeHelper
+        assert TypeHelper.ort_type_to_numpy_type("tensor(double)").__name__ == "float64"
         assert onnxruntime is ulna.onnxruntime and InferenceSession is onnxruntime.InferenceSession
         assert issubclass(Fail, ulna.Error) and state.get_device() == "CPU" and importlib.util.find_spec("onnxruntime")
         assert importlib.metadata.distribution("onnxruntime").metadata["Summary"] == "Ulna's stand-in"
         assert importlib.metadata.version("onnxruntime") == onnxruntime.__version__
     """
     script(code, str(is_installed))
+
+
+def test_the_guides_code():
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/migrating.md").read_text(), re.DOTALL)
+    script(code)
 
 
 def test_install_after_the_real_one_warns():

@@ -1,7 +1,6 @@
 """LiteRT's Python interpreter, run by Ulna: `from ulna.litert import Interpreter`."""
 
 import importlib.machinery as _machinery
-import importlib.util as _util
 import sys as _sys
 from types import ModuleType as _ModuleType
 
@@ -16,14 +15,12 @@ _VERSIONS = {"ai_edge_litert": "2.4.1", "tflite_runtime": "2.14.0"}
 
 
 def _parent(name: str) -> _ModuleType:
-    """A package whose `interpreter` is this module. If the real one is installed, its other modules stay in reach."""
+    """If the real package is installed, its other modules stay in reach."""
     package = _sys.modules.get(name)
     if package is None:
         real = _machinery.PathFinder.find_spec(name)
-        spec = _machinery.ModuleSpec(name, None, is_package=True)
-        spec.submodule_search_locations = real and real.submodule_search_locations or []
-        package = _util.module_from_spec(spec)
-    vars(package).update(interpreter=_sys.modules[__name__], __version__=_VERSIONS[name])
+        package = _aliases.package(name, real and real.submodule_search_locations or ())
+    vars(package)["__version__"] = _VERSIONS[name]
     return package
 
 

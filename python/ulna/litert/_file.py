@@ -55,6 +55,8 @@ class Tensors:
 
     def dtype(self, index: int) -> np.dtype[Any]:
         name = self.stored(index)["type"]
+        if name == "BFLOAT16":
+            return _core.numpy_dtype("bfloat16")
         try:
             return np.dtype(_TYPES.get(name, name.lower()))
         except TypeError:  # Such as a resource's handle.

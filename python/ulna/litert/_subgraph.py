@@ -181,7 +181,7 @@ class Subgraph:
             is_constant = index not in self._input_shapes and self.tensors.constant(index) is not None
             cause = f"tensor {index} is a constant" if is_constant else self._why_no_data(index)
             raise ValueError(f"Cannot set tensor: {cause}")
-        if array.dtype != buffer.dtype and array.dtype.newbyteorder("=") != buffer.dtype:
+        if array.dtype is not buffer.dtype and array.dtype.newbyteorder("=") != buffer.dtype:
             raise ValueError(
                 f"Cannot set tensor: Got value of type {array.dtype.name.upper()} but expected type "
                 f"{buffer.dtype.name.upper()} for input {index}, name: {self.tensors.name(index)}"

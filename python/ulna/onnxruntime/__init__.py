@@ -1,10 +1,9 @@
 """ONNX Runtime's Python interface, run by Ulna: `import ulna.onnxruntime as ort`."""
 
 import sys as _sys
-from types import ModuleType as _ModuleType
 
 from ulna import _aliases
-from ulna.onnxruntime import capi
+from ulna.onnxruntime import _type_helper, capi
 from ulna.onnxruntime._binding import IOBinding, OrtValue
 from ulna.onnxruntime._environment import (
     disable_telemetry_events,
@@ -50,13 +49,20 @@ __all__ = [
 __version__ = "1.32.0"
 
 
+_transformers = _aliases.package("onnxruntime.transformers")
+
+
 def install() -> None:
     """From now on, `import onnxruntime` gives this module, also inside other packages."""
     this = _sys.modules[__name__]
     # ONNX Runtime defines its names in these, and packages import them from there. One module serves as all three.
     inner = ("onnxruntime_pybind11_state", "_pybind_state", "onnxruntime_inference_collection")
     vars(_errors).update({name: getattr(this, name) for name in __all__ if name not in ("capi", "install")})
-    vars(capi).update(dict.fromkeys(inner, _errors))
-    modules: dict[str, _ModuleType] = {"onnxruntime": this, "onnxruntime.capi": capi}
-    modules |= {f"onnxruntime.capi.{name}": _errors for name in inner}
+    modules = {
+        "onnxruntime": this,
+        "onnxruntime.capi": capi,
+        **{f"onnxruntime.capi.{name}": _errors for name in inner},
+        "onnxruntime.transformers": _transformers,
+        "onnxruntime.transformers.io_binding_helper": _type_helper,
+    }
     _aliases.answer_to(modules, {"onnxruntime": __version__})

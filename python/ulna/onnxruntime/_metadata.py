@@ -36,6 +36,14 @@ def type_name(element: str) -> str:
     return f"tensor({_REAL_NAMES.get(element, element)})"
 
 
+def element_name(ort_type: str) -> str:
+    """The reverse of `type_name`."""
+    for element in _NUMBERS:
+        if type_name(element) == ort_type:
+            return element
+    raise ValueError(f"{ort_type} is not a tensor of plain numbers")
+
+
 def element_number(dtype: np.dtype[Any]) -> int:
     return _NUMBERS[dtype.name]
 

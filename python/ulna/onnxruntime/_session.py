@@ -46,16 +46,18 @@ class InferenceSession:
             raise TypeError(f"sess_options must be Ulna's SessionOptions, not {type(sess_options)}")
         source = path_or_bytes if isinstance(path_or_bytes, bytes) else os.fsdecode(path_or_bytes)
         _warn_of_missing(providers)
-        # Packages such as optimum read these three, by ONNX Runtime's names for them.
+        # Packages such as optimum and insightface read these, by ONNX Runtime's names for them.
+        self._providers = self.get_providers()
+        self._provider_options = self.get_provider_options()
         self._model_path = source if isinstance(source, str) else None
         self._model_bytes = source if isinstance(source, bytes) else None
         self._sess_options = sess_options or SessionOptions()
 
-        self._sizes = dict(self._sess_options._sizes)
-        self._engine = Engine(source, self._sizes, self._sess_options._compile_options() | {"seed": next_seed()})
+        sizes = self._sess_options._sizes
+        self._engine = Engine(source, sizes, self._sess_options._compile_options() | {"seed": next_seed()})
         declared, model = self._engine.description["outputs"], self._engine.model
         self._inputs = [NodeArg(info.name, type_name(info._dtype_name), info.shape or ()) for info in model.inputs]
-        self._outputs = [output_arg(*pair, self._sizes) for pair in zip(declared, model.outputs, strict=True)]
+        self._outputs = [output_arg(*pair, sizes) for pair in zip(declared, model.outputs, strict=True)]
         self._output_names = [output.name for output in self._outputs]
         self._positions = {name: position for position, name in enumerate(self._output_names)}
 
