@@ -35,14 +35,14 @@ class _Runners:
     """They are never reset, so random operators go on from run to run. An ONNX model has no other state."""
 
     def __init__(self, program: ulna.Program) -> None:
-        self._program = program
+        self.program = program
         self._idle: list[ulna.Runner] = []
 
     def run(self, feed: Mapping[str, Any], options: RunOptions | None) -> list[NDArray[Any]]:
         try:
             runner = self._idle.pop()
         except IndexError:
-            runner = ulna.Runner(self._program)
+            runner = ulna.Runner(self.program)
         if options is not None:
             options._runners.append(runner)
         try:
@@ -52,7 +52,9 @@ class _Runners:
         finally:
             if options is not None:
                 options._runners.remove(runner)
-            self._idle.append(runner)
+            # A terminated one may yet be cancelled, which must not hit another caller's run.
+            if options is None or not options._terminate:
+                self._idle.append(runner)
 
 
 class Engine:
@@ -81,6 +83,8 @@ class Engine:
             # It may only be for want of ranks, which the first feed brings.
             if all(info.shape is not None for info in self.model.inputs):
                 raise
+        # The rewrites find out more about the outputs' sizes.
+        self.outputs = (self._usual.program if self._usual else self.model).outputs
 
     def _changed(self, changes: _Changes) -> ulna.Model:
         if not self._fixed + changes:

@@ -55,9 +55,9 @@ class InferenceSession:
 
         sizes = self._sess_options._sizes
         self._engine = Engine(source, sizes, self._sess_options._compile_options() | {"seed": next_seed()})
-        declared, model = self._engine.description["outputs"], self._engine.model
-        self._inputs = [NodeArg(info.name, type_name(info._dtype_name), info.shape or ()) for info in model.inputs]
-        self._outputs = [output_arg(*pair, sizes) for pair in zip(declared, model.outputs, strict=True)]
+        inputs, declared = self._engine.model.inputs, self._engine.description["outputs"]
+        self._inputs = [NodeArg(info.name, type_name(info._dtype_name), info.shape or ()) for info in inputs]
+        self._outputs = [output_arg(*pair, sizes) for pair in zip(declared, self._engine.outputs, strict=True)]
         self._output_names = [output.name for output in self._outputs]
         self._positions = {name: position for position, name in enumerate(self._output_names)}
 
