@@ -75,8 +75,8 @@ class Runner(_core.Caller):
     def __init__(self, program: Program) -> None:
         if not isinstance(program, Program):
             raise TypeError(f"a Runner needs a Program, from ulna.compile, not {type(program).__name__}")
-        self._program = program  # It keeps the custom operators alive.
         super().__init__(program._native, program._fitter)
+        self._program = program  # It keeps the custom operators alive.
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Runner's state cannot be pickled or copied. Send the Program, and make a Runner from it")
