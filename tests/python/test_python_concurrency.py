@@ -102,7 +102,7 @@ def test_ctrl_c_after_a_thread_has_forked(save):
 
 def test_both_halves_of_a_fork_work(save):
     code = """
-        import multiprocessing, sys, threading, numpy as np, ulna
+        import multiprocessing, os, sys, threading, numpy as np, ulna
         program = ulna.compile(sys.argv[1], threads=2)
         x = np.ones((512, 256), np.float32)
         [expected] = program.run(x)
@@ -118,10 +118,13 @@ def test_both_halves_of_a_fork_work(save):
         busy = threading.Thread(target=keep_running)
         busy.start()
         with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
-            print(pool.map_async(check, range(8), 1).get(60).count(True), check(0))
+            print(pool.map_async(check, range(8), 1).get(60).count(True), check(0), flush=True)
+        # Unlike those of multiprocessing, this child destroys its Program as it exits.
+        if child := os.fork():
+            print(os.waitpid(child, 0)[1])
         done = True
     """
-    assert script(code, save("model", wide_product())) == "8 True\n"
+    assert script(code, save("model", wide_product())) == "8 True\n0\n"
 
 
 def test_opencl_refuses_in_a_forked_child(save, opencl_devices):

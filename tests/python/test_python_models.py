@@ -7,6 +7,7 @@ import pickle
 
 import numpy as np
 import pytest
+import tflite_files as lite
 from onnx import helper
 from python_support import refused, script, ulna
 
@@ -55,6 +56,21 @@ def test_descriptions():
     assert repr(ulna.load(tiny.echo(None)).inputs[0]) == "TensorInfo(name='x', dtype=float32, shape=None)"
     with refused('no entry "other"'):
         model.inputs_of("other")
+
+
+def test_entries():
+    ops = {name: lite.Op(name, [lite.feed(X)], [lite.Tensor("float32", X.shape)]) for name in ("ABS", "NEG")}
+    file = lite.assemble(*(lite.Graph([op]) for op in ops.values()))
+    file.signatureDefs = []
+    for index, name in enumerate(ops):
+        inputs, outputs = ([lite.table("TensorMap", name=f"{name}{end}", tensorIndex=end)] for end in (0, 1))
+        fields = {"signatureKey": name, "subgraphIndex": index, "inputs": inputs, "outputs": outputs}
+        file.signatureDefs.append(lite.table("SignatureDef", **fields))
+    model = ulna.load(lite.pack(file))
+    assert (model.format, model.entries) == ("tflite", ("main", "ABS", "NEG"))
+    infos = model.inputs + model.inputs_of("NEG") + model.outputs_of("NEG")
+    assert [info.name for info in infos] == ["t0", "NEG0", "NEG1"]
+    np.testing.assert_array_equal(ulna.compile(model, entry="NEG").run({"NEG0": X})[0], -X)
 
 
 def test_a_quantised_tflite_input(shared):

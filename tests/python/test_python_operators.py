@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import tflite_files as lite
+from flatbuffers import flexbuffers
 from onnx import helper, numpy_helper
 from python_support import refused, ulna
 
@@ -39,6 +41,17 @@ def test_the_function_gets_the_node_and_its_inputs():
     assert node.attributes.pop("table").tolist() == [5, 6]
     assert node.attributes == {"alpha": 0.5, "axis": 1, "mode": "edge", "pads": (1, 2), "names": ("a",)}
     assert (node.name, absent, again.tolist()) == ("it", None, X.tolist())
+
+
+def test_a_tflite_operator_gets_its_options():
+    def repeat(node, x):
+        assert node.attributes["custom_options"] == options
+        return np.tile(x, node.attributes["times"])
+
+    options = bytes(flexbuffers.Dumps({"times": 200}))
+    op = lite.Op("Repeat", [lite.feed(X)], [lite.Tensor("float32", (1, 600))], options)
+    model = ulna.load(lite.pack(lite.assemble(lite.Graph([op]))), operators={"Repeat": repeat})
+    np.testing.assert_array_equal(ulna.compile(model).run(X)[0], np.tile(X, 200))
 
 
 def test_infer_gives_other_types_and_shapes():
