@@ -35,3 +35,11 @@ foreach(script ${scripts})
     set_tests_properties(${script} PROPERTIES SKIP_RETURN_CODE 5)
   endif()
 endforeach()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(../examples examples)
+  ulna_warnings(classify-cpp)
+  ulna_warnings(classify-c)
+  # Linked as C++, it gets the flags of a build with sanitizers.
+  set_target_properties(classify-c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+endif()

@@ -43,16 +43,16 @@ class ThreadPool {
  private:
   friend class Team;
   class Workers;
-  void forget_workers_of_parent();
+  /// Those of this process.
+  Workers& workers();
 
   ThreadPlan plan_;
-  std::unique_ptr<Workers> workers_;
-  unsigned workers_generation_ = 0;
-  /// 0 when free, else 1 more than the fork generation of the Team that holds it.
-  std::atomic<unsigned> holder_{0};
+  /// Owned, unless they are a parent process's.
+  std::atomic<Workers*> workers_{nullptr};
 };
 
-/// One caller's hold on a pool. A caller that finds the pool taken works alone.
+/// One caller's share of a pool. Callers and workers together keep to the pool's size: a lone caller has all the
+/// workers, several callers split those that are left, and as many callers as the pool's size each work alone.
 class Team {
  public:
   /// Alone.
@@ -62,7 +62,8 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
-  int size() const { return pool_ != nullptr ? pool_->size() : 1; }
+  /// The numbers of its threads are below this.
+  int size() const { return size_; }
 
   /// Calls `task` once for each index below `count`, with the number of the thread that runs it. It must not throw.
   /// Each thread starts on its own stretch of indices, so that it tends to meet the same rows from layer to layer,
@@ -73,7 +74,9 @@ class Team {
   void run_ranges(Index count, Index grain, FunctionRef<void(Index first, Index last, int thread)> task) const;
 
  private:
-  ThreadPool* pool_ = nullptr;
+  ThreadPool::Workers* workers_ = nullptr;
+  int seat_ = 0;
+  int size_ = 1;
   std::optional<os::Confinement> confinement_;
 };
 

@@ -1,6 +1,8 @@
 #include "core/thread_pool.hpp"
 
 #include <latch>
+#include <numeric>
+#include <set>
 #include <thread>
 
 #include "support/fake_sysfs.hpp"
@@ -38,12 +40,62 @@ std::optional<std::string> switches_if_asleep(pid_t thread) {
 TEST(ThreadPool, RunsEachTaskOnceWhetherWorkersSpinOrSleep) {
   ThreadPool pool(4);
   const Team team(pool);
-  EXPECT_EQ(Team(pool).size(), 1) << "a second caller works alone";
   for (int job = 0; job < 2000; ++job) {
     std::vector<std::atomic<int>> calls(job % 37);
     team.run(std::ssize(calls), [&](Index index, int thread) { calls[index] += thread < team.size() ? 1 : 100; });
     ASSERT_EQ(std::count(calls.begin(), calls.end(), 1), std::ssize(calls));
     if (job % 200 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+/// The threads that take part in a job whose tasks each wait until `count` threads are there.
+std::set<int> threads_that_join(const Team& team, int count) {
+  std::mutex mutex;
+  std::set<int> threads;
+  const auto joined = [&](int thread) {
+    const std::scoped_lock lock(mutex);
+    threads.insert(thread);
+    return std::ssize(threads);
+  };
+  team.run(100, [&](Index, int thread) {
+    do {
+      std::this_thread::sleep_for(200us);
+    } while (joined(thread) < count);
+  });
+  return threads;
+}
+
+TEST(ThreadPool, CallersSplitTheWorkersAndGetThemBack) {
+  using Threads = std::set<int>;
+  ThreadPool pool(6);
+  const Team first(pool);
+  {
+    const Team second(pool);
+    EXPECT_EQ(threads_that_join(first, 3), (Threads{0, 1, 3}));
+    EXPECT_EQ(threads_that_join(second, 3), (Threads{0, 2, 4}));
+    const std::array<Team, 5> more = {Team(pool), Team(pool), Team(pool), Team(pool), Team(pool)};
+    EXPECT_EQ(threads_that_join(first, 1), Threads{0}) << "the callers alone fill the pool";
+    EXPECT_EQ(threads_that_join(more.back(), 1), Threads{0}) << "it has no seat";
+  }
+  EXPECT_EQ(threads_that_join(first, 6).size(), 6);
+}
+
+TEST(ThreadPool, RunsEachTaskOnceWhileCallersComeAndGo) {
+  ThreadPool pool(5);
+  std::vector<std::jthread> callers(4);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      for (int job = 0; job < 3000; ++job) {
+        const Team team(pool);
+        // Not atomic, so that the sanitizer sees it if two threads have one number, or a result is not published.
+        std::vector<int> calls(job % 37);
+        std::vector<Index> by_thread(team.size());
+        team.run(std::ssize(calls), [&](Index index, int thread) { ++calls[index], ++by_thread.at(thread); });
+        ASSERT_EQ(std::ranges::count(calls, 1), std::ssize(calls));
+        ASSERT_EQ(std::reduce(by_thread.begin(), by_thread.end()), std::ssize(calls));
+        if (job % 500 == 0) std::this_thread::sleep_for(2ms);
+      }
+    });
   }
 }
 

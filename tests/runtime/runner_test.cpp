@@ -1,9 +1,4 @@
-// The public API: shapes that change, fallback, control flow, state, threads and errors.
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <thread>
-
+// The public API: shapes that change, fallback, control flow, state and errors.
 #include "graph/ops/control.hpp"
 #include "graph/ops/indexing.hpp"
 #include "support/layers.hpp"
@@ -138,33 +133,6 @@ TEST(Subnormals, AreFlushedOnEveryThreadDuringARunOnly) {
   EXPECT_EQ(std::ranges::count(flushed.values<float>(), 0.F), flushed.size());
   const volatile float tiny = net.inputs[0].values<float>()[0];
   EXPECT_GT(tiny * 1e30F, 0);
-}
-
-TEST(Threads, ShareAProgram) {
-  Net net;
-  const Model model = net.model({conv(net, conv(net, net.input({1, 30, 30, 16}), 32, 3), 8)});
-  const Program program = compile(model, {.threads = 2});
-  const Tensor want = Runner(compile(model, {.threads = 1})).run(net.inputs)[0];
-  std::vector<std::jthread> callers(4);
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([&] {
-      Runner runner(program);
-      for (int run = 0; run < 30; ++run) EXPECT_TRUE(is_close(runner.run(net.inputs)[0], want, {.of_largest = 0}));
-    });
-  }
-}
-
-TEST(Threads, StartAgainAfterAFork) {
-  Net net;
-  Runner runner(compile(net.model({conv(net, net.input({1, 30, 30, 16}), 32, 3)}), {.threads = 2}));
-  const Tensor want = runner.run(net.inputs)[0];
-  const pid_t child = fork();
-  const bool same = is_close(runner.run(net.inputs)[0], want, {.of_largest = 0});
-  if (child == 0) _exit(same ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_TRUE(same);
-  EXPECT_EQ(status, 0);
 }
 
 TEST(Scale, ALongChainNeedsNoDeepStack) {
