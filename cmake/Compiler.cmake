@@ -68,7 +68,7 @@ if(ULNA_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 function(ulna_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wnon-virtual-dtor)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<COMPILE_LANGUAGE:CXX>:-Wnon-virtual-dtor>)
   if(ULNA_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   elseif(inherited_flags MATCHES "-Werror(;| |$)")

@@ -71,7 +71,9 @@ TEST_F(OpenClCustomOperator, RunsOnTheHostBetweenTheDevicesStages) {
 }
 
 TEST(CustomOperator, MayGiveAnotherTypeAndASizeThatDependsOnData) {
-  const auto infer = [](CustomNode& node) { node.outputs[0] = {.name = {}, .dtype = DType::Int64, .shape = {{{}}}}; };
+  const auto infer = [](CustomNode& node) {
+    node.outputs[0] = {.name = {}, .dtype = DType::Int64, .shape = std::vector<Dimension>(1)};
+  };
   Runner runner(compile(one_node({positives, infer})));
   EXPECT_THAT(reals_of(runner.run({floats({2, 2}, {1, -2, 3, 4})})[0]), ElementsAre(1, 3, 4));
   EXPECT_THAT(reals_of(runner.run({floats({1, 2}, {-1, -2})})[0]), ElementsAre());

@@ -83,13 +83,12 @@ TEST_F(Log, GoesToStandardErrorWithoutASink) {
   EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::StartsWith("ulna: warning: 1 of 1 node fell back"));
 }
 
-TEST_F(Log, TellsOnceOfACacheAndOfAMissingBackend) {
-  Runner runner(compile(dense_layers(4), {.backends = {"opencl", "cpu"},
-                                          .cache = testing::TempDir() + "/unused",
-                                          .opencl = {.library = "/no/such/library.so"}}));
+TEST_F(Log, TellsOnceOfAPrecisionAndOfACache) {
+  Runner runner(
+      compile(dense_layers(4),
+              {.backends = {"ref"}, .cache = testing::TempDir() + "/unused", .precision = Precision::BFloat16}));
   for (const Index rows : {1, 2}) runner.run({Tensor(DType::Float32, {rows, 4})});
-  EXPECT_THAT(lines, ElementsAre(HasSubstr("a listed backend is not available: opencl"), HasSubstr("fell back"),
-                                 HasSubstr("the cache keeps nothing more")));
+  EXPECT_THAT(lines, ElementsAre(HasSubstr("floats stay fp32"), HasSubstr("the cache keeps nothing more")));
 }
 
 TEST(Cancel, StopsAtAnyStepAndTheRunnerGoesOn) {

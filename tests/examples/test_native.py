@@ -61,7 +61,7 @@ def test_the_cpp_guide(run_code):
         "model.onnx: the run was cancelled",
         "scaled: -7.5",
         "rows: 16",
-        "Conv on cpu stands for 2 nodes",
+        "Conv on cpu fuses 2",
     ]
     assert done.stderr.startswith("custom.onnx: loaded as onnx\n")
 
