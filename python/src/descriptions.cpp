@@ -1,5 +1,4 @@
 // What ulna.litert and ulna.onnxruntime need to know of a file, beyond what the public API tells.
-#include <algorithm>
 #include <unordered_set>
 
 #include "bindings.hpp"
@@ -129,21 +128,17 @@ class TfliteFile {
     return nb::bytes(data.data(), data.byte_size());
   }
 
-  bool has_variable_tensors() const {
-    // A CALL_ONCE's flag starts with a value too, but is a bool, which no variable tensor is.
-    return std::ranges::any_of(model_.impl().data.variables, [](const Variable& variable) {
-      return variable.initial && variable.initial.dtype() != DType::Bool;
-    });
-  }
-
-  nb::list resource_variables(nb::handle entry) const {
+  nb::tuple variables(nb::handle entry) const {
     std::unordered_set<int> used;
     find_variables(entry_of(entry).graph, used);
-    nb::list resources;
+    nb::list tensors;
+    nb::list rest;
     for (const int variable : used) {
-      if (!model_.impl().data.variables[variable].initial) resources.append(variable);
+      // A resource has no initial value. A CALL_ONCE's flag has, but is a bool, which no variable tensor is.
+      const Tensor& initial = model_.impl().data.variables[variable].initial;
+      (initial && initial.dtype() != DType::Bool ? tensors : rest).append(variable);
     }
-    return resources;
+    return nb::make_tuple(tensors, rest);
   }
 
   nb::set named_tensors(nb::handle entry) const {
@@ -257,8 +252,7 @@ void bind_descriptions(nb::module_& module) {
       .def("signatures", &TfliteFile::signatures)
       .def("tensor", &TfliteFile::tensor)
       .def("constant", &TfliteFile::constant)
-      .def("has_variable_tensors", &TfliteFile::has_variable_tensors)
-      .def("resource_variables", &TfliteFile::resource_variables)
+      .def("variables", &TfliteFile::variables)
       .def("named_tensors", &TfliteFile::named_tensors)
       .def("infer_shapes", &TfliteFile::infer_shapes);
   module.def("describe_onnx", describe_onnx);

@@ -7,7 +7,7 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
-#include "ulna/ulna.hpp"
+#include "runtime/runner.hpp"
 #include "values.hpp"
 
 namespace ulna::python {
@@ -145,6 +145,17 @@ class Caller {
     runner_.reset();
   }
 
+  void reset_variable(int variable) {
+    require_idle();
+    runner_.impl().executor.reset_variable(variable);
+  }
+
+  void copy_variable(int variable, Caller& source) {
+    require_idle();
+    source.require_idle();
+    runner_.impl().executor.copy_variable(variable, source.runner_.impl().executor);
+  }
+
   void cancel() { is_cancelled_ = true; }
 
   bool is_busy() const { return is_busy_; }
@@ -230,6 +241,8 @@ void bind_running(nb::module_& module) {
       .def(nb::init<const Program&, nb::object>())
       .def("run", &Caller::run, "inputs"_a.none(), "out"_a = nb::none(), kRunnerRun)
       .def("reset", &Caller::reset, "Puts a stateful model back in its initial state.")
+      .def("_reset_variable", &Caller::reset_variable)
+      .def("_copy_variable", &Caller::copy_variable)
       .def("cancel", &Caller::cancel, "Makes the run that is under way, if there is one, raise Cancelled.");
 }
 

@@ -31,13 +31,25 @@ Executor::Executor(std::shared_ptr<const Program::Impl> program)
 }
 
 void Executor::reset() {
-  const UseAllocator use_allocator(program_->allocator);
-  variables_.clear();
-  for (const Variable& variable : program_->variables) {
-    Box& box = variables_.emplace_back(variable.initial ? Box::of_constant(variable.initial) : Box{});
-    if (!is_aligned(box.data, box.dtype)) box = box.copy(pool_);
-  }
+  variables_.resize(program_->variables.size());
+  for (int variable = 0; variable < std::ssize(variables_); ++variable) reset_variable(variable);
   seed_ = program_->seed;
+}
+
+void Executor::reset_variable(int variable) {
+  const UseAllocator use_allocator(program_->allocator);
+  const Tensor& initial = program_->variables.at(variable).initial;
+  Box& box = variables_[variable] = initial ? Box::of_constant(initial) : Box{};
+  if (!is_aligned(box.data, box.dtype)) box = box.copy(pool_);
+}
+
+void Executor::copy_variable(int variable, Executor& source) {
+  const UseAllocator use_allocator(program_->allocator);
+  Box value = source.variables_.at(variable);
+  if (value.is_only_on_device()) {
+    source.run_and_finish([&] { source.device_->fetch(value, source.pool_); });
+  }
+  variables_.at(variable) = value.is_tensor() ? value.copy(pool_) : Box{};
 }
 
 Executor::Extent Executor::extent_of(const Tensor& tensor, std::size_t index) {

@@ -17,6 +17,9 @@ class Executor {
   /// The inputs fit the Program.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
   void reset();
+  void reset_variable(int variable);
+  /// Takes a variable's value from another Executor, whose Program comes from the same Model.
+  void copy_variable(int variable, Executor& source);
   Index arena_bytes() const { return arena_.size() + device_arena_bytes_; }
 
   /// Null if the Program has no device. The rest of this group needs one.

@@ -52,7 +52,7 @@ def accumulator():
         ops = [
             Op("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=2)),
             variable,
-            Op("SUM", [feed(X[0], shapeSignature=[-1]), [0]], [part], options("Reducer", keepDims=True)),
+            Op("SUM", [feed(X[0]), [0]], [part], options("Reducer", keepDims=True)),
             Op("READ_VARIABLE", variable.outputs, [old]),
             Op("ADD", [old, part], [new], options("Add")),
             Op("ASSIGN_VARIABLE", [*variable.outputs, new], []),
@@ -290,11 +290,10 @@ def test_resource_variables_outlast_a_reset_and_a_resize(tflite):
     assert run(interpreter, np.ones(2, np.float32)) == 108
 
 
-def test_signatures_that_share_a_variable_are_refused():
-    first, second = map(litert.Interpreter(model_content=accumulator()).get_signature_runner, ("first", "second"))
-    assert second(x=np.float32([1]))["sum"] == 101
-    with pytest.raises(RuntimeError, match="another signature"):
-        first(x=np.float32([1]))
+def test_signatures_share_resource_variables(tflite):
+    first, second = map(tflite.Interpreter(model_content=accumulator()).get_signature_runner, ("first", "second"))
+    calls = ((first, 4), (second, 4), (second, 3), (first, 2), (second, 1))
+    assert [call(x=np.ones(size, np.float32))["sum"].item() for call, size in calls] == [104, 108, 111, 113, 114]
 
 
 def test_delegates_choose_backends():

@@ -33,7 +33,7 @@ class Subgraph:
         self._shared = shared
         self._entry = entry
         self._input_infos = tensors.model.inputs_of(entry)
-        self._resources = tensors.file.resource_variables(entry)
+        self._variable_tensors, self._resources = tensors.file.variables(entry)
         self._input_shapes = {index: tensors.shape(index) for index in inputs}
         self._is_allocated = False
         self._buffers: dict[int, Array] = {}
@@ -128,14 +128,9 @@ class Subgraph:
 
     def reset_variable_tensors(self) -> None:
         """As in LiteRT, resource variables keep their values."""
-        if self._runner is None or not self.tensors.file.has_variable_tensors():
-            return
-        if self._runner in self._shared.holders.values():
-            raise RuntimeError(
-                "the model has both variable tensors and resource variables, and Ulna cannot reset the first alone. "
-                "Make a new Interpreter"
-            )
-        self._runner.reset()
+        if self._runner is not None:
+            for variable in self._variable_tensors:
+                self._runner._reset_variable(variable)
 
     def invoke(self) -> None:
         runner = self._runner
@@ -148,13 +143,12 @@ class Subgraph:
             self._buffer(index, results[position].shape)[...] = results[position]
 
     def _take_resources(self, runner: ulna.Runner) -> None:
+        """Brings the values that another signature, or this one before it was compiled again, wrote last."""
         holders = self._shared.holders
-        if any(holders.get(variable, runner) is not runner for variable in self._resources):
-            raise RuntimeError(
-                "the model's resource variables were last used by another signature, or before a fixed size was "
-                "changed, and Ulna cannot carry them over. Use one signature and one such size for each Interpreter"
-            )
-        holders.update(dict.fromkeys(self._resources, runner))
+        for variable in self._resources:
+            if holders.setdefault(variable, runner) is not runner:
+                runner._copy_variable(variable, holders[variable])
+                holders[variable] = runner
 
     def view(self, index: int) -> Array:
         """The tensor's own memory."""
