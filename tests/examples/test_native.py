@@ -61,7 +61,8 @@ def test_the_cpp_guide(run_code):
         "model.onnx: the run was cancelled",
         "scaled: -7.5",
         "rows: 16",
-        "Conv on cpu fuses 2",
+        "Conv on cpu",
+        "Relu on cpu",
     ]
     assert done.stderr.startswith("custom.onnx: loaded as onnx\n")
 
