@@ -124,7 +124,10 @@ nb::object bfloat16_from_dlpack(nb::handle value) {
   if (!nb::try_cast(value, source, false) || source.dtype() != kBFloat16) return nb::none();
   std::vector<Py_ssize_t> strides(source.stride_ptr(), source.stride_ptr() + source.ndim());
   for (Py_ssize_t& stride : strides) stride *= 2;
-  nb::object array = new_array(DType::BFloat16, {source.shape_ptr(), source.ndim()}, strides.data(), source.data());
+  nb::ndarray<nb::device::cpu> writable;
+  const int flags = nb::try_cast(value, writable, false) && writable.data() == source.data() ? kWritable : 0;
+  nb::object array =
+      new_array(DType::BFloat16, {source.shape_ptr(), source.ndim()}, strides.data(), source.data(), flags);
   keep_alive_with(array, std::move(source));
   return array;
 }

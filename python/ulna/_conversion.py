@@ -17,6 +17,8 @@ def view_of(value: Any, what: str) -> NDArray[Any]:
             return np.asarray(value)
         except (TypeError, ValueError) as error:
             raise Error(f"{what} cannot be made an array: {error}") from error
+    if hasattr(value, "is_neg") and value.is_neg():
+        raise Error(f"{what} is a lazily negated tensor, whose sign DLPack would lose. Call its resolve_neg()")
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:

@@ -211,14 +211,17 @@ def test_bfloat16_through_dlpack():
         """NumPy exports none, so this changes the type in the capsule of an array of the same bits."""
 
         def __dlpack__(self, **options):
-            capsule = X.astype(ml_dtypes.bfloat16).view(np.uint16).T.__dlpack__()
+            capsule = stored.view(np.uint16).T.__dlpack__()
             pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
             address = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
             type_code = ctypes.c_uint8.from_address(address + ctypes.sizeof(ctypes.c_void_p) + 12)
             type_code.value = 4
             return capsule
 
-    assert_same(echo("bfloat16").run([Tensor()])[0], X.T.astype(ml_dtypes.bfloat16))
+    stored = X.astype(ml_dtypes.bfloat16)
+    assert_same(echo("bfloat16").run([Tensor()])[0], stored.T)
+    echo("bfloat16").run([-X.T], out=[Tensor()])
+    assert_same(stored.astype(np.float32), -X)
 
 
 def test_a_tensor_that_dlpack_cannot_give():
@@ -228,6 +231,11 @@ def test_a_tensor_that_dlpack_cannot_give():
 
     with refused("on the CPU: it is on a GPU"):
         echo().run([Elsewhere()])
+
+    negated = Foreign(X)
+    negated.is_neg = lambda: True  # As for PyTorch's z.conj().imag.
+    with refused("resolve_neg"):
+        echo().run([negated])
 
 
 @pytest.mark.parametrize(
