@@ -26,7 +26,7 @@ std::string to_string(const Digest& digest) { return fmt::format("{:016x}{:016x}
 Digest digest_of(std::span<const std::byte> bytes, const Team& team, AfterReading after) {
   std::vector<Digest> chunks(ceil_div(std::ssize(bytes), kChunk));
   team.run(std::ssize(chunks), [&](Index i, int) {
-    const auto chunk = bytes.subspan(i * kChunk, std::min(kChunk, bytes.size() - i * kChunk));
+    const auto chunk = bytes.subspan(i * kChunk, std::min<std::size_t>(kChunk, bytes.size() - i * kChunk));
     chunks[i] = xxhash(chunk);
     if (after == AfterReading::ReleaseMappedPages) os::release_mapped_pages(chunk);
   });

@@ -82,7 +82,7 @@ class Detector {
       all.insert(all.end(), kept.begin(), kept.end());
     }
     sort_best_first(all);
-    all.resize(std::min(std::ssize(all), op_.most_boxes));
+    all.resize(std::min<Index>(std::ssize(all), op_.most_boxes));
     return all;
   }
 
@@ -133,7 +133,7 @@ void detect(const DetectionPostProcess& op, const Call& call) {
     const Index rows_each = op.by_class ? 1 : op.classes_per_box;
     for (Index i = 0; i < std::ssize(kept); ++i) {
       const std::vector<Detection> rows = op.by_class ? std::vector{kept[i]} : detector.classes_of(kept[i].box);
-      for (Index k = 0; k < std::min(rows_each, std::ssize(rows)); ++k) {
+      for (Index k = 0; k < std::min<Index>(rows_each, std::ssize(rows)); ++k) {
         write(image * call.output(1).shape[1] + i * rows_each + k, rows[k]);
       }
     }

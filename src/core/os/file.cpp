@@ -106,7 +106,7 @@ void release_mapped_pages(std::span<const std::byte> bytes) {
   // Reading a page maps its neighbours too, so the range grows to take those in.
   const Index offset = bytes.data() - mapping.data();
   const Index first = offset / kHugePage * kHugePage;
-  const Index last = std::min(round_up(offset + std::ssize(bytes), kHugePage), std::ssize(mapping));
+  const Index last = std::min<Index>(round_up(offset + std::ssize(bytes), kHugePage), std::ssize(mapping));
   madvise(const_cast<std::byte*>(mapping.data()) + first, last - first, MADV_DONTNEED);
 }
 
