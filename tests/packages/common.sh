@@ -6,6 +6,8 @@ shapes=$root/build/shapes
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$root"
+# As the presets do, so that ccache serves build folders that lie equally deep.
+export CCACHE_BASEDIR=$root
 
 fail() { echo "$0: $*" >&2 && exit 1; }
 
@@ -65,4 +67,22 @@ pip_install() {
   sees_a_star "$venv/bin/ulna"
   quietly "$venv/bin/ulna" run "$shapes/model.onnx" -i "$shapes/star.png" --output picture -o "$scratch"
   says "class 3" "$venv/bin/python" -I tests/packages/use_ulna.py "$shapes/model.onnx" "$scratch/output_0.npy"
+}
+
+# sees_green PROGRAM: for the examples that classify a photo. Its model names the brightest channel.
+sees_green() {
+  [[ -e $scratch/colours.onnx ]] || /usr/bin/python3 - "$scratch" <<'PYTHON'
+import sys
+import onnx
+from onnx import TensorProto, helper
+from PIL import Image
+
+x = helper.make_tensor_value_info("x", TensorProto.UINT8, [1, 8, 8, 3])
+y = helper.make_tensor_value_info("y", TensorProto.UINT8, [1, 3])
+graph = helper.make_graph([helper.make_node("ReduceMax", ["x"], ["y"], axes=[1, 2], keepdims=0)], "colours", [x], [y])
+onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), f"{sys.argv[1]}/colours.onnx")
+Image.new("RGB", (20, 10), (40, 200, 90)).save(f"{sys.argv[1]}/photo.png")
+PYTHON
+  says green "$1" "$scratch/colours.onnx" "$scratch/photo.png" <(printf '%s\n' red green blue)
+  refuses "no-such-model: cannot open" "$1" no-such-model "$scratch/photo.png" /dev/null
 }
