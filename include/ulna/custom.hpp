@@ -23,8 +23,9 @@ struct CustomNode {
   std::vector<TensorInfo> outputs = {};
 };
 
-/// It runs on the host, on the thread that called the Runner, so several calls may be under way at once. An Error that
-/// it throws gets the node's name; any other exception passes through as it is.
+/// It runs on the host, on the thread that called the Runner, so several calls may be under way at once. Subnormals are
+/// flushed, as in the rest of the run. An Error that it throws gets the node's name; any other exception passes
+/// through.
 struct CustomOperator {
   /// Returns one tensor for each output. An input that is left out converts to false. Inputs must not be written, nor
   /// kept after the call, but may be returned.

@@ -36,9 +36,10 @@ ThreadPlan plan_threads(int threads, std::vector<int> cpus, const std::string& r
     cpus = os::fast_cpus(cpus, root);
   }
   const int count = static_cast<int>(cpus.size());
-  if (threads == 0) threads = std::min(count, os::cpu_quota(root).value_or(INT_MAX));
+  const int room = std::min(count, os::cpu_quota(root).value_or(INT_MAX));
+  if (threads == 0) threads = room;
   if (!is_chosen && (cpus.size() == allowed || threads > count)) cpus.clear();
-  return {threads, std::move(cpus), is_chosen};
+  return {threads, std::move(cpus), is_chosen, room};
 }
 
 ThreadPool::ThreadPool(int size) : plan_{size} {}

@@ -21,6 +21,8 @@ struct ThreadPlan {
   /// Whether the user chose the CPUs. Then callers keep to them too while they work, and if there is one for each
   /// thread, each thread has its own: the system balances no load between isolated CPUs.
   bool is_chosen = false;
+  /// How many callers and workers may be busy at once, if that is more than `size`: the CPUs that there are for them.
+  int room = 0;
 };
 
 /// Makes sense of Options::threads and Options::cpus. By default there is a thread for each fast CPU of the affinity
@@ -51,8 +53,8 @@ class ThreadPool {
   std::atomic<Workers*> workers_{nullptr};
 };
 
-/// One caller's share of a pool. Callers and workers together keep to the pool's size: a lone caller has all the
-/// workers, several callers split those that are left, and as many callers as the pool's size each work alone.
+/// One caller's share of a pool. A lone caller has all the workers. Several callers split as many of them as there is
+/// room for beside themselves, which may be none.
 class Team {
  public:
   /// Alone.

@@ -58,7 +58,10 @@ void ThreadPool::Workers::Bedroom::ring() {
 }
 
 ThreadPool::Workers::Workers(const ThreadPlan& plan)
-    : plan_(plan), generation_(os::fork_generation()), jobs_(std::min(plan.size, std::numeric_limits<Seats>::digits)) {
+    : plan_(plan),
+      room_(std::max(plan.size, plan.room)),
+      generation_(os::fork_generation()),
+      jobs_(std::min(room_, std::numeric_limits<Seats>::digits)) {
   for (Job& job : jobs_) job.shares = std::vector<Share>(plan.size);
 }
 
@@ -79,7 +82,9 @@ std::span<const int> ThreadPool::Workers::cpus_of(int thread) const {
   return plan_.is_chosen && std::ssize(all) == plan_.size ? all.subspan(thread, 1) : all;
 }
 
-bool ThreadPool::Workers::sits_out(int thread, Seats taken) const { return thread + std::popcount(taken) > plan_.size; }
+int ThreadPool::Workers::crowded_out(Seats taken) const {
+  return std::max(std::popcount(taken) + plan_.size - 1 - room_, 0);
+}
 
 ThreadPool::Workers::Job* ThreadPool::Workers::job_of(int thread, Seats taken) {
   if (taken == 0 || sits_out(thread, taken)) return nullptr;
@@ -109,8 +114,7 @@ void ThreadPool::Workers::run(int seat, Index count, const Task& task) {
   job.task = &task;
   ++job.number;
   if (idle_.sleepers > 0) idle_.ring();
-  // One worker sits out for each caller but the first.
-  if (const int benched = bench_.sleepers; benched > 0 && benched >= std::popcount(taken_.load())) bench_.ring();
+  if (const int benched = bench_.sleepers; benched > 0 && benched > crowded_out(taken_)) bench_.ring();
   job.work(0);
   ++job.number;
   while (!spin_until([&] { return job.busy == 0; })) {

@@ -34,7 +34,7 @@ class ThreadPool::Workers {
   void leave_seat(int seat) { taken_ &= ~(Seats{1} << seat); }
   /// Where a seat's caller should run.
   std::span<const int> cpus_of_caller(int seat) const { return seat == 0 ? cpus_of(0) : plan_.cpus; }
-  /// Whether there are fewer callers than the pool's size.
+  /// Whether the callers leave room for a worker.
   bool can_help() const;
   void run(int seat, Index count, const Task& task);
 
@@ -66,7 +66,9 @@ class ThreadPool::Workers {
   };
 
   std::span<const int> cpus_of(int thread) const;
-  bool sits_out(int thread, Seats taken) const;
+  /// How many workers these callers leave no room for. They are the last ones.
+  int crowded_out(Seats taken) const;
+  bool sits_out(int thread, Seats taken) const { return thread >= plan_.size - crowded_out(taken); }
   /// Null if there is no caller, or the thread sits out.
   Job* job_of(int thread, Seats taken);
   void start();
@@ -74,6 +76,7 @@ class ThreadPool::Workers {
   void stop();
 
   const ThreadPlan& plan_;
+  int room_;
   unsigned generation_;
   std::vector<Job> jobs_;
   std::mutex start_mutex_;

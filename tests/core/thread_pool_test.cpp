@@ -80,6 +80,17 @@ TEST(ThreadPool, CallersSplitTheWorkersAndGetThemBack) {
   EXPECT_EQ(threads_that_join(first, 6).size(), 6);
 }
 
+TEST(ThreadPool, SpareCpusKeepWorkersBusyBesideCallers) {
+  using Threads = std::set<int>;
+  ThreadPool pool({.size = 3, .room = 4});
+  const std::array<Team, 2> two = {Team(pool), Team(pool)};
+  EXPECT_EQ(threads_that_join(two[1], 2), (Threads{0, 2}));
+  const Team third(pool);
+  EXPECT_EQ(threads_that_join(two[0], 2), (Threads{0, 1}));
+  EXPECT_EQ(threads_that_join(two[1], 1), Threads{0});
+  EXPECT_EQ(plan_threads(2).room, plan_threads().size);
+}
+
 TEST(ThreadPool, RunsEachTaskOnceWhileCallersComeAndGo) {
   ThreadPool pool(5);
   std::vector<std::jthread> callers(4);
