@@ -5,10 +5,15 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(ulna-tests ${sources})
 target_include_directories(ulna-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gmock GTest::gtest_main)
-set_property(SOURCE docs/operators_test.cpp PROPERTY COMPILE_DEFINITIONS ULNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_property(SOURCE api/concurrency_test.cpp docs/operators_test.cpp PROPERTY COMPILE_DEFINITIONS ULNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 ulna_warnings(ulna-tests)
 include(GoogleTest)
 gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
+
+# The tests of threads alone, for the preset "threads".
+add_executable(ulna-thread-tests EXCLUDE_FROM_ALL api/concurrency_test.cpp core/thread_pool_test.cpp support/harness.cpp)
+target_include_directories(ulna-thread-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ulna-thread-tests PRIVATE ulna-core GTest::gmock GTest::gtest_main)
 
 # An OpenCL library whose calls a test can take over.
 add_library(ulna-mock-opencl MODULE opencl/mock/mock.cpp)

@@ -1,6 +1,6 @@
 #include "bindings.hpp"
 #include "operators.hpp"
-#include "ulna/ulna.hpp"
+#include "runtime/api.hpp"
 #include "values.hpp"
 
 namespace ulna::python {
@@ -14,10 +14,10 @@ std::vector<std::string> texts_from(nb::handle iterable) {
   return texts;
 }
 
-Model load_file(const nb::bytes& encoded_path, const nb::dict& operators) {
+Model load_file(const nb::bytes& encoded_path, const nb::dict& operators, bool copies) {
   const std::filesystem::path path = path_from(encoded_path);
   const LoadOptions options{.operators = operators_from(operators)};
-  return without_gil([&] { return load(path, options); });
+  return without_gil([&] { return load(path, options, copies ? FileUse::Copy : FileUse::Map); });
 }
 
 Model load_bytes(const nb::bytes& content, const nb::dict& operators) {
@@ -63,7 +63,7 @@ nb::tuple nodes_of(const Program& program) {
 }
 
 nb::tuple list_devices() {
-  return to_tuple(without_gil(devices), [](const Device& device) {
+  return to_tuple(without_gil([] { return devices(); }), [](const Device& device) {
     return nb::make_tuple(to_text(device.backend), device.available, to_message(device.description),
                           to_text(device.isa), to_text(device.id));
   });

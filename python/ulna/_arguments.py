@@ -24,7 +24,7 @@ class Fitter:
             if value is None:
                 raise Error(f"{what} is missing. The model takes {_names(self._inputs)}")
             array = to_array(value, info, what)
-            if not _fits(array.shape, info):
+            if not fits(array.shape, info):
                 remedy = _shape_remedy(array.shape, info)
                 raise Error(f"{what} has the shape {array.shape}, but the model takes {info.shape}. {remedy}")
             arrays.append(array)
@@ -55,7 +55,7 @@ class Fitter:
         array = view_of(value, what)
         if array.dtype.newbyteorder("=") != info.dtype:
             raise Error(f"{what} holds {array.dtype}, but the result is {info.dtype}")
-        if not _fits(array.shape, info):
+        if not fits(array.shape, info):
             raise Error(f"{what} has the shape {array.shape}, but the result has {info.shape}")
         if not array.flags.writeable:
             raise Error(f"{what} is read-only. Pass a writable NumPy array")
@@ -100,7 +100,7 @@ def _in_order(given: Any, infos: Sequence[TensorInfo], kind: str) -> list[Any]:
     return values
 
 
-def _fits(shape: tuple[int, ...], info: TensorInfo) -> bool:
+def fits(shape: tuple[int, ...], info: TensorInfo) -> bool:
     if info.shape is None:
         return True
     if len(shape) != len(info.shape):
@@ -109,11 +109,11 @@ def _fits(shape: tuple[int, ...], info: TensorInfo) -> bool:
 
 
 def _shape_remedy(shape: tuple[int, ...], info: TensorInfo) -> str:
-    if _fits((1, *shape), info):
+    if fits((1, *shape), info):
         return "Add a batch dimension: x[None]"
-    if len(shape) == 4 and _fits((shape[0], shape[3], shape[1], shape[2]), info):
+    if len(shape) == 4 and fits((shape[0], shape[3], shape[1], shape[2]), info):
         return "The input is channels-first: use numpy.moveaxis(x, -1, 1)"
-    if len(shape) == 4 and _fits((shape[0], shape[2], shape[3], shape[1]), info):
+    if len(shape) == 4 and fits((shape[0], shape[2], shape[3], shape[1]), info):
         return "The input is channels-last: use numpy.moveaxis(x, 1, -1)"
     if len(shape) == len(info.shape or ()):
         return f"If the model works at that size too, compile it with shapes={{{info.name!r}: {shape}}}"

@@ -16,12 +16,12 @@ class Model:
 
     __module__ = "ulna"
 
-    def __init__(self, source: Source, operators: Operators | None = None) -> None:
+    def __init__(self, source: Source, operators: Operators | None = None, *, _copies_file: bool = False) -> None:
         self._operators = dict(operators or {})
         self._functions = adapt(self._operators)
         self._source: Path | bytes
         if isinstance(source, str | os.PathLike):
-            self._native = _core.load_file(encode_path(source), self._functions)
+            self._native = _core.load_file(encode_path(source), self._functions, _copies_file)
             self._source = Path(os.fsdecode(source)).absolute()
         else:
             self._source = _content(source)

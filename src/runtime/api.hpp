@@ -41,6 +41,10 @@ struct [[gnu::visibility("hidden")]] Program::Impl {
   std::string cache_problem() const;
 };
 
+/// After a copy the file may change, though its external data is mapped all the same.
+enum class FileUse : std::uint8_t { Map, Copy };
+Model load(const std::filesystem::path& path, const LoadOptions& options, FileUse use);
+
 /// The same as the public one, on backends that are already made.
 Program compile(const Model& model, const Options& options, FunctionRef<Backends()> make);
 

@@ -13,15 +13,24 @@ Model make_model(const std::string& prefix, ModelData data) {
   return Model(std::make_shared<const Model::Impl>(Model::Impl{prefix, std::move(data)}));
 }
 
+SharedBytes copy_of(std::span<const std::byte> bytes) {
+  const auto copy = std::make_shared<Buffer>(std::ssize(bytes));
+  std::ranges::copy(bytes, copy->data());
+  return {{copy->data(), bytes.size()}, copy};
+}
+
 }  // namespace
 
 std::string_view version() { return ULNA_VERSION; }
 
-Model load(const std::filesystem::path& path, const LoadOptions& options) {
+Model load(const std::filesystem::path& path, const LoadOptions& options) { return load(path, options, FileUse::Map); }
+
+Model load(const std::filesystem::path& path, const LoadOptions& options, FileUse use) {
   const std::string quoted = quote(path.native());
   const std::string prefix = quoted.substr(1, quoted.size() - 2) + ": ";
   try {
-    return make_model(prefix, import_model(os::map_file(path), path, options.operators));
+    const SharedBytes file = use == FileUse::Map ? os::map_file(path) : copy_of(os::map_file(path).bytes);
+    return make_model(prefix, import_model(file, path, options.operators));
   } catch (const Error& error) {
     fail("{}{}", prefix, error.what());
   }
@@ -29,13 +38,9 @@ Model load(const std::filesystem::path& path, const LoadOptions& options) {
 
 Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner, const LoadOptions& options) {
   // FlatBuffers are read in place, and need their alignment.
-  if (!owner || !is_aligned(bytes.data(), DType::Int64)) {
-    const auto copy = std::make_shared<Buffer>(std::ssize(bytes));
-    std::ranges::copy(bytes, copy->data());
-    bytes = {copy->data(), bytes.size()};
-    owner = copy;
-  }
-  return make_model("", import_model({bytes, std::move(owner)}, "", options.operators));
+  const bool stays = owner && is_aligned(bytes.data(), DType::Int64);
+  return make_model("",
+                    import_model(stays ? SharedBytes{bytes, std::move(owner)} : copy_of(bytes), "", options.operators));
 }
 
 const Entry& Model::Impl::entry(std::string_view name) const {

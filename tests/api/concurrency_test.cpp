@@ -12,7 +12,7 @@ namespace ulna::test {
 namespace {
 
 constexpr int kCallers = 8;
-constexpr Tolerance kExact = {.of_largest = 0};
+constexpr Tolerance kExact = {.of_largest = 0, .steps = 0};
 
 void on_each_caller(const std::function<void(int caller)>& work) {
   std::vector<std::jthread> callers;
@@ -41,6 +41,39 @@ TEST(Threads, ShareAProgramWhileItMeetsNewShapes) {
       }
     });
   }
+}
+
+/// The case's inputs, in order.
+std::vector<Tensor> inputs_in(const std::filesystem::path& folder) {
+  std::vector<Tensor> inputs;
+  const auto next = [&] { return folder / fmt::format("input_{}.npy", inputs.size()); };
+  while (exists(next())) inputs.push_back(read_npy(next()));
+  return inputs;
+}
+
+/// Its first run is made by all at once.
+void expect_the_same_from_all(const Model& model, const std::vector<Tensor>& inputs) {
+  const std::vector<Tensor> wanted = Runner(compile(model, {.threads = 1})).run(inputs);
+  const Program program = compile(model, {.threads = kCallers + 2});
+  on_each_caller([&](int) {
+    const std::vector<Tensor> outputs = Runner(program).run(inputs);
+    for (std::size_t i = 0; i < wanted.size(); ++i) EXPECT_TRUE(is_close(outputs[i], wanted[i], kExact));
+  });
+}
+
+TEST(Threads, GiveWhatOneDoesOnTheSharedModels) {
+  const std::filesystem::path shared = ULNA_SOURCE_DIR "/../shared";
+  if (!exists(shared / "check-models")) GTEST_SKIP() << "the shared models are not at " << shared;
+  int count = 0;
+  for (const char* group : {"models", "cases"}) {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(shared / group)) {
+      if (file.path().extension() != ".onnx" && file.path().extension() != ".tflite") continue;
+      SCOPED_TRACE(file.path());
+      expect_the_same_from_all(load(file.path()), inputs_in(file.path().parent_path()));
+      ++count;
+    }
+  }
+  EXPECT_GT(count, 0);
 }
 
 TEST(Threads, NeedTheWeightsOnceAndAnArenaEach) {

@@ -1,14 +1,10 @@
 """ulna.litert beside LiteRT itself."""
 
-import sys
-
 import ai_edge_litert.interpreter as peer
 import numpy as np
 import pytest
 from migration_scripts import arrays_of, assert_within_tolerance, litert_script, plain
-from python_support import ROOT, script, ulna
-
-sys.path.append(str(ROOT / "tests/tflite"))
+from python_support import script, ulna
 from tflite_cases import f32
 from tflite_cases_stateful import handle
 from tflite_files import SAME, Graph, Op, Tensor, assemble, const, feed, options, pack, state, table

@@ -119,6 +119,16 @@ def test_models_that_cannot_be_loaded(ort, tmp_path):
             ort.InferenceSession(source)
 
 
+def test_a_session_outlasts_its_file(ort, save):
+    def times(factor):
+        weights = {"w": np.full((3, 5000), factor, np.float32)}
+        return model([make_node("MatMul", ["x", "w"], ["y"])], [value("x", [2, 3])], [value("y", [2, 5000])], weights)
+
+    sessions = [ort.InferenceSession(save("model.onnx", times(factor))) for factor in (1, 2)]
+    save("model.onnx", b"")
+    assert [session.run(None, {"x": X})[0][1, -1] for session in sessions] == [6, 12]
+
+
 def test_outputs_by_name_and_inputs_of_other_kinds(ort):
     session = ort.InferenceSession(shifted())
     for names, want in ((None, [X + 1, -X]), ([], [X + 1, -X]), (("negative", "sum"), [-X, X + 1]), (["sum"], [X + 1])):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import ulna
-from ulna._arguments import _fits
+from ulna._arguments import fits
 from ulna.litert._file import Array, Shape, Tensors
 
 
@@ -116,7 +116,7 @@ class Subgraph:
         forced = {
             info.name: self._input_shapes[index]
             for index, info in zip(self.inputs, self._input_infos, strict=True)
-            if not _fits(self._input_shapes[index], info)
+            if not fits(self._input_shapes[index], info)
         }
         if self._runner is not None and forced == self._forced_shapes:
             self.reset_variable_tensors()  # As LiteRT does whenever it allocates anew.

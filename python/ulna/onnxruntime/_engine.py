@@ -21,7 +21,8 @@ _TERMINATED = "the run was ended, since its RunOptions have the terminate flag s
 
 def _load(source: str | bytes) -> ulna.Model:
     try:
-        model = ulna.load(source)
+        # Scripts save the next model over the last one's file, which does ONNX Runtime's sessions no harm.
+        model = ulna.Model(source, _copies_file=True)
     except ulna.Error as error:
         if isinstance(source, str) and not os.path.exists(source):
             raise errors.NoSuchFile(str(error)) from None
