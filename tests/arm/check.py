@@ -107,7 +107,7 @@ def test_precisions_do_not_share_cached_weights(tmp_path):
 @pytest.mark.parametrize(
     "core, tests",
     [
-        ("cortex-a53", "-NarrowFloats.*:Threads.StartAgainAfterAFork"),
+        ("cortex-a53", "-NarrowFloats.*:Fork.*:*OnTheSharedModels"),
         ("neoverse-n1", "Isa.*:Conv.Integer*:NarrowFloats.*/fp16"),
         ("max", "Isa.*:Conv.*:ConvTranspose.*:MatMul.*:IntegerProducts.*:Expansion.*:NarrowFloats.*"),
     ],
