@@ -43,11 +43,13 @@ train_shapes() { [[ $shapes/model.onnx -nt examples/shapes/train.py ]] || quietl
 # sees_a_star ULNA...
 sees_a_star() { says star "$@" run "$shapes/model.onnx" -i "$shapes/star.png" --labels "$shapes/labels.txt" --top 1; }
 
-# passes_shared "ULNA" FOLDER...: the folders are inside ../shared.
+# passes_shared "ULNA" FOLDER...: the folders are inside ../shared. Magika is left to tests/models/test_shared.py, since
+# its stored output is too far from the exact one.
 passes_shared() {
   [[ -d $shared ]] || { echo "Skipped ${*:2}, since there is no ../shared" && return; }
   local folders=("${@:2}")
-  /usr/bin/python3 "$shared/check-models" "$1" "${folders[@]/#/$shared/}"
+  mapfile -t folders < <(find "${folders[@]/#/$shared/}" -name case.json -not -path '*/magika-*' -printf '%h\n')
+  /usr/bin/python3 "$shared/check-models" "$1" "${folders[@]}"
 }
 
 # exports LIBRARY: the names that it gives to others, without their versions.
