@@ -53,6 +53,8 @@ target_include_directories(ulna-core SYSTEM PUBLIC ${generated} ${headers})
 target_link_libraries(ulna-core PUBLIC ${system_libraries})
 set_property(SOURCE runtime/model.cpp PROPERTY COMPILE_DEFINITIONS ULNA_VERSION="${PROJECT_VERSION}")
 ulna_warnings(ulna-core)
+# clang finds a deprecated call inside libstdc++'s own stable_sort.
+target_compile_options(ulna-core PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 # fmt's headers without its library, for which core/fmt_library.cpp stands in.
 target_include_directories(ulna-core SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
