@@ -1,4 +1,6 @@
 // Resizes one axis at a time, the last first: each row of the result blends a few rows of the pass before.
+#include <cstring>
+
 #include "graph/ops/resize.hpp"
 
 #include "backends/cpu/context.hpp"
@@ -19,13 +21,17 @@ constexpr Index kShortRow = 40;
 
 /// Rounds as `blend_sum_unfused` does.
 void blend_two(const float* a, const float* b, const float* weights, Index count, float* y) {
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+  using Four = float __attribute__((vector_size(16)));
   const float of_a = weights[0];
   const float of_b = weights[1];
   Index i = 0;
   for (; i + 4 <= count; i += 4) {
-    *reinterpret_cast<Four*>(y + i) =
-        *reinterpret_cast<const Four*>(a + i) * of_a + *reinterpret_cast<const Four*>(b + i) * of_b;
+    Four from_a;
+    Four from_b;
+    std::memcpy(&from_a, a + i, sizeof(Four));
+    std::memcpy(&from_b, b + i, sizeof(Four));
+    const Four sum = from_a * of_a + from_b * of_b;
+    std::memcpy(y + i, &sum, sizeof(Four));
   }
   for (; i < count; ++i) y[i] = a[i] * of_a + b[i] * of_b;
 }
