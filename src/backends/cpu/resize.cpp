@@ -1,7 +1,7 @@
 // Resizes one axis at a time, the last first: each row of the result blends a few rows of the pass before.
-#include <cstring>
-
 #include "graph/ops/resize.hpp"
+
+#include <cstring>
 
 #include "backends/cpu/context.hpp"
 #include "graph/ops/reduce.hpp"
