@@ -60,8 +60,10 @@ target_compile_options(ulna-core PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecat
 target_include_directories(ulna-core SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(ulna-core PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_COMPILE_DEFINITIONS>)
 if(NOT fmt_VERSION MATCHES "^(9|10|11)[.]")
-  # Later versions have fmt::format in fmt/core.h only if asked.
+  # Later versions have fmt::format in fmt/core.h only if asked, and deprecate the one way to a format's text that
+  # version 9 has.
   target_compile_definitions(ulna-core PUBLIC FMT_DEPRECATED_HEAVY_CORE)
+  target_compile_options(ulna-core PUBLIC -Wno-deprecated-declarations)
 endif()
 
 # The cache of packed weights tells builds apart by this.
