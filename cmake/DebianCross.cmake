@@ -11,3 +11,8 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+
+# The command's libraries need others there. Unlike RUNPATH, the older RPATH serves a library's own search too.
+set(CMAKE_BUILD_RPATH ${CMAKE_FIND_ROOT_PATH}/usr/lib/${triplet} ${CMAKE_FIND_ROOT_PATH}/lib/${triplet})
+list(JOIN CMAKE_BUILD_RPATH ":" library_folders)
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,${library_folders} -Wl,--disable-new-dtags")

@@ -1,4 +1,4 @@
-# Finds what the chosen parts need, and names all that is missing at once. Only libexif is linked: the rest are headers.
+# Finds what the chosen parts need, and names all that is missing at once. Only the command links libraries.
 
 set(missing "")
 
@@ -6,6 +6,15 @@ macro(ulna_find_header variable header debian_package)
   find_path(${variable} ${header} ${ARGN})
   if(NOT ${variable})
     list(APPEND missing "${header} (${debian_package})")
+  endif()
+endmacro()
+
+# Sets ULNA_<name>_HEADERS and ULNA_<name>_LIBRARY.
+macro(ulna_find_library name header library debian_package)
+  ulna_find_header(ULNA_${name}_HEADERS ${header} "${debian_package}")
+  find_library(ULNA_${name}_LIBRARY ${library})
+  if(ULNA_${name}_HEADERS AND NOT ULNA_${name}_LIBRARY)
+    list(APPEND missing "lib${library}.so (${debian_package})")
   endif()
 endmacro()
 
@@ -34,11 +43,11 @@ if(ULNA_TOOLS)
   ulna_find_header(ULNA_CLI11_HEADERS CLI/CLI.hpp "libcli11-dev, or set ULNA_TOOLS=OFF")
   ulna_find_header(ULNA_JSON_HEADERS nlohmann/json.hpp "nlohmann-json3-dev, or set ULNA_TOOLS=OFF")
   ulna_find_header(ULNA_STB_HEADERS stb_image.h "libstb-dev, or set ULNA_TOOLS=OFF" PATH_SUFFIXES stb)
-  ulna_find_header(ULNA_EXIF_HEADERS libexif/exif-data.h "libexif-dev, or set ULNA_TOOLS=OFF")
-  find_library(ULNA_EXIF_LIBRARY exif)
-  if(ULNA_EXIF_HEADERS AND NOT ULNA_EXIF_LIBRARY)
-    list(APPEND missing "libexif.so (libexif-dev, or set ULNA_TOOLS=OFF)")
-  endif()
+  ulna_find_library(EXIF libexif/exif-data.h exif "libexif-dev, or set ULNA_TOOLS=OFF")
+  ulna_find_library(SNDFILE sndfile.h sndfile "libsndfile1-dev, or set ULNA_TOOLS=OFF")
+  ulna_find_library(SAMPLERATE samplerate.h samplerate "libsamplerate0-dev, or set ULNA_TOOLS=OFF")
+  ulna_find_library(MINIZIP minizip/unzip.h minizip "libminizip-dev, or set ULNA_TOOLS=OFF")
+  ulna_find_header(ULNA_ZLIB_HEADERS zlib.h "zlib1g-dev, or set ULNA_TOOLS=OFF")
 endif()
 
 if(missing)
