@@ -2,11 +2,26 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ulna-cli ${sources})
 set_target_properties(ulna-cli PROPERTIES OUTPUT_NAME ulna)
 target_include_directories(ulna-cli SYSTEM PRIVATE ${ULNA_CLI11_HEADERS} ${ULNA_JSON_HEADERS} ${ULNA_EXIF_HEADERS})
-target_include_directories(ulna-cli SYSTEM PRIVATE ${ULNA_STB_HEADERS})
-target_link_libraries(ulna-cli PRIVATE ulna-core ${ULNA_EXIF_LIBRARY})
+target_include_directories(ulna-cli SYSTEM PRIVATE ${ULNA_STB_HEADERS} ${ULNA_MINIZIP_HEADERS} ${ULNA_ZLIB_HEADERS})
+target_include_directories(ulna-cli SYSTEM PRIVATE ${ULNA_SNDFILE_HEADERS} ${ULNA_SAMPLERATE_HEADERS})
+target_link_libraries(ulna-cli PRIVATE ulna-core ${ULNA_EXIF_LIBRARY} ${ULNA_MINIZIP_LIBRARY})
+target_link_libraries(ulna-cli PRIVATE ${ULNA_SNDFILE_LIBRARY} ${ULNA_SAMPLERATE_LIBRARY})
 ulna_warnings(ulna-cli)
-# These two are mostly library templates that run once, and optimising them would take most of the build's time.
+# These are mostly library templates that run once, and optimising them would take most of the build's time.
 # A toolchain's _FORTIFY_SOURCE would then warn that it has no effect.
 if(NOT inherited_flags MATCHES "_FORTIFY_SOURCE")
-  set_source_files_properties(main.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(main.cpp json.cpp typed_tensor.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()
+
+if(ULNA_TFLITE)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  add_custom_command(
+    OUTPUT ${generated}/tflite_metadata_generated.h
+    COMMAND ${ULNA_FLATC} --cpp --scoped-enums -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/tflite_metadata.fbs
+    DEPENDS tflite_metadata.fbs
+    VERBATIM)
+  target_sources(ulna-cli PRIVATE ${generated}/tflite_metadata_generated.h)
+  target_include_directories(ulna-cli SYSTEM PRIVATE ${generated} ${ULNA_FLATBUFFERS_HEADERS})
+else()
+  set_source_files_properties(tflite_metadata.cpp PROPERTIES COMPILE_DEFINITIONS ULNA_WITHOUT_TFLITE)
 endif()

@@ -1,11 +1,10 @@
 #include "cli/classes.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <numeric>
 
-#include "core/os/file.hpp"
+#include "cli/values.hpp"
 #include "core/tensor_type.hpp"
 
 namespace ulna::cli {
@@ -21,8 +20,8 @@ Index class_count(const Tensor& output) {
   return classes * shape[0] == output.size() ? classes : 0;
 }
 
-bool is_background(std::string label) {
-  std::ranges::transform(label, label.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+bool is_background(const std::string& text) {
+  const std::string label = lower_case(text);
   return label.find("background") != std::string::npos || label == "dummy" || label == "???";
 }
 
@@ -57,54 +56,34 @@ std::size_t pick_output(const std::vector<Tensor>& outputs, std::vector<std::str
        counted(labels.size(), "label"), shapes);
 }
 
-std::vector<double> real_values(const Tensor& tensor, const TensorInfo& info) {
-  Element element{tensor.dtype()};
-  if (!info.scales.empty()) {
-    element.quant = std::make_shared<Quantization>(Quantization{info.scales, info.zero_points, info.quantized_axis});
-    element.quant->check(tensor.dtype(), tensor.shape());
-  }
-  return to_reals({element, tensor.shape()}, tensor.data());
-}
-
 }  // namespace
 
-std::vector<std::string> read_labels(const std::string& path) try {
-  const SharedBytes file = os::map_file(path);
-  std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
-  require(text.find('\0') == std::string_view::npos, "this is not UTF-8 text. Give a file with one label a line");
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  std::vector<std::string> labels;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    labels.emplace_back(line.substr(0, line.find_last_not_of(" \t\r") + 1));
-  }
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
-  require(!labels.empty(), "the file holds no labels");
-  return labels;
-} catch (const Error& error) {
-  fail("{}: {}", printable(path), error.what());
+bool has_scores_for(const Tensor& output, const std::vector<std::string>& labels) {
+  const Index classes = class_count(output);
+  return classes > 0 && std::abs(classes - std::ssize(labels)) <= 1;
 }
 
 std::string describe_top_classes(const std::vector<Tensor>& outputs, const std::vector<TensorInfo>& infos,
-                                 std::vector<std::string> labels, int count, Notes& notes) {
+                                 std::vector<std::string> labels, int count, Spread spread, Notes& notes) {
   const std::size_t chosen = pick_output(outputs, labels, notes);
   if (outputs.size() > 1) notes.add("the scores are those of output " + quote(infos[chosen].name));
   const std::vector<double> all_scores = real_values(outputs[chosen], infos[chosen]);
   const auto classes = static_cast<std::size_t>(class_count(outputs[chosen]));
 
+  const char* before = spread == Spread::OneLine ? "  " : "";
+  const char* after = spread == Spread::OneLine ? "" : "\n";
   std::string text;
   std::vector<std::size_t> order(classes);
   for (std::size_t item = 0; item * classes < all_scores.size(); ++item) {
-    if (all_scores.size() > classes) text += fmt::format("item {}:\n", item);
+    if (all_scores.size() > classes) text += fmt::format("{}item {}:{}", before, item, after);
     const double* scores = &all_scores[item * classes];
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
       return scores[a] > scores[b] || (std::isnan(scores[b]) && !std::isnan(scores[a]));
     });
     for (const std::size_t i : std::span(order).first(std::min(classes, static_cast<std::size_t>(count)))) {
-      text +=
-          fmt::format("{:>8.4f}  {}\n", scores[i], labels.empty() ? fmt::format("class {}", i) : printable(labels[i]));
+      text += fmt::format("{}{:>8.4f}  {}{}", before, scores[i],
+                          labels.empty() ? fmt::format("class {}", i) : printable(labels[i]), after);
     }
   }
   return text;

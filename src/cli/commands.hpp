@@ -10,10 +10,10 @@
 namespace ulna::cli {
 
 /// What a picture's bytes become in a float input: (byte / 255 - mean) / deviation. Each holds one value, or one for
-/// each of red, green and blue.
+/// each of red, green and blue, or none if it is not given.
 struct Normalization {
-  std::vector<double> mean = {0};
-  std::vector<double> deviation = {1};
+  std::vector<double> mean = {};
+  std::vector<double> deviation = {};
 
   bool operator==(const Normalization&) const = default;
 };
@@ -21,10 +21,17 @@ struct Normalization {
 struct Arguments {
   std::string model;
   Options options;
-  /// Each is FILE or NAME=FILE.
+  /// Each is a file, a folder or numbers, alone or after "NAME=".
   std::vector<std::string> inputs;
   Normalization normalization;
+  /// In samples a second.
+  std::optional<int> rate;
+  /// In samples.
+  std::optional<int> hop;
+  /// Each is OUTPUT=INPUT.
+  std::vector<std::string> states;
   std::optional<std::string> output_folder;
+  bool png = false;
   std::optional<std::string> labels;
   std::optional<int> top;
   double seconds = 2;

@@ -54,7 +54,15 @@ struct Levels {
   std::string description;
 };
 
-Levels levels_for(const TensorInfo& input, Index channels, const Normalization& normalization) {
+Levels levels_for(const TensorInfo& input, Index channels, const PictureOptions& options) {
+  bool from_metadata = false;
+  const auto choose = [&](std::vector<double> Normalization::* field, double otherwise) {
+    if (!(options.asked.*field).empty()) return options.asked.*field;
+    if ((options.stored.*field).empty()) return std::vector{otherwise};
+    from_metadata = true;
+    return options.stored.*field;
+  };
+  const Normalization normalization{choose(&Normalization::mean, 0), choose(&Normalization::deviation, 1)};
   require(input.dtype != DType::Bool, "it is a picture, but the input takes bool. Give a .npy file");
   const bool quantized_wide = input.scales.size() == 1 && !is_8_bit_integer(input.dtype);
   const bool normalized = is_float(input.dtype) || quantized_wide;
@@ -72,10 +80,11 @@ Levels levels_for(const TensorInfo& input, Index channels, const Normalization& 
     store_real(input.dtype, levels.table.data(), i, value);
   }
   if (normalized) {
-    levels.description =
-        fmt::format("(byte / 255 - mean) / std with --mean {} --std {}{}", fmt::join(normalization.mean, ","),
-                    fmt::join(normalization.deviation, ","), quantized_wide ? ", quantised" : "");
-  } else if (normalization != Normalization{}) {
+    levels.description = fmt::format("(byte / 255 - mean) / std with --mean {:g} --std {:g}{}{}",
+                                     fmt::join(normalization.mean, ","), fmt::join(normalization.deviation, ","),
+                                     from_metadata ? " (the model's metadata sets the defaults)" : "",
+                                     quantized_wide ? ", quantised" : "");
+  } else if (options.asked != Normalization{}) {
     levels.description += " (--mean and --std are for float inputs, and were not used)";
   }
   return levels;
@@ -83,11 +92,14 @@ Levels levels_for(const TensorInfo& input, Index channels, const Normalization& 
 
 }  // namespace
 
-FittedInput fit_picture(std::span<const std::byte> file, const TensorInfo& input, const Normalization& normalization,
-                        bool prefer_channels_last) {
-  const Layout layout = layout_of(input, prefer_channels_last);
+void require_picture_input(const TensorInfo& input, const PictureOptions& options) {
+  levels_for(input, layout_of(input, options.prefer_channels_last).channels, options);
+}
+
+FittedInput fit_picture(std::span<const std::byte> file, const TensorInfo& input, const PictureOptions& options) {
+  const Layout layout = layout_of(input, options.prefer_channels_last);
   const Index channels = layout.channels;
-  const Levels levels = levels_for(input, channels, normalization);
+  const Levels levels = levels_for(input, channels, options);
   const Picture original = decode_picture(file, static_cast<int>(channels));
   const Index height = layout.height == kFree ? original.height : layout.height;
   const Index width = layout.width == kFree ? original.width : layout.width;

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <cctype>
 #include <random>
 
 #include "cli/inputs.hpp"
@@ -26,8 +24,7 @@ std::map<std::string, Index> named_sizes(const std::vector<Tensor>& tensors, con
 
 /// Wide integers are mostly indices, lengths and masks, and must stay small. Only the name tells which.
 void fill(Tensor& tensor, const TensorInfo& input, std::mt19937& random) {
-  std::string name = input.name;
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  const std::string name = lower_case(input.name);
   const auto named = [&](std::string_view word) { return name.find(word) != std::string::npos; };
   const DType dtype = input.dtype;
   const bool mask = named("mask") && input.scales.empty();

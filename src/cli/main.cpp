@@ -29,7 +29,9 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage.)";
 constexpr const char* kRunExamples = R"(Examples:
   ulna run mobilenet.tflite -i cat.jpg --labels labels.txt --top 3
   ulna run resnet.onnx -i cat.jpg --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --labels labels.txt
-  ulna run bert.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o results)";
+  ulna run bert.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o results
+  ulna run segmenter.tflite -i photos/ -o masks --png
+  ulna run vad.onnx -i talk.wav -i sr=16000 --rate 16000 --shape input=1x576 --hop 512 --state stateN=state)";
 
 constexpr const char* kBenchExamples = R"(Examples:
   ulna bench mobilenet.tflite --threads 1
@@ -171,7 +173,9 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
 
 void add_input_options(CLI::App& command, Arguments& arguments) {
   Normalization& normalization = arguments.normalization;
-  add_list(command, "-i,--input", "[NAME=]FILE", "A .npy, JPEG or PNG file; unnamed ones fill the inputs in order",
+  add_list(command, "-i,--input", "[NAME=]FILE",
+           "A .npy, .npz, .bin, WAV, JPEG or PNG file, a folder of pictures, or numbers such as [[1,2]]; unnamed ones "
+           "fill the inputs in order",
            arguments.inputs);
   add_value(command, "--mean", "M|R,G,B", "A float input gets a picture as (byte / 255 - mean) / std (default: 0)",
             "one number, or three such as 0.485,0.456,0.406", [&](const std::string& word) {
@@ -183,12 +187,19 @@ void add_input_options(CLI::App& command, Arguments& arguments) {
               const auto& values = normalization.deviation = parse_numbers<double>(word, ',');
               return (values.size() == 1 || values.size() == 3) && std::ranges::count(values, 0.0) == 0;
             });
+  add_number(command, "--rate", "HZ", "The sample rate that the model takes (default: its metadata's, or the file's)",
+             "a whole number from 1", 1, INT_MAX, arguments.rate);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
-  CLI::App& run_command = *app.add_subcommand("run", "Run a model once, and summarise, rank or save its outputs");
+  CLI::App& run_command = *app.add_subcommand("run", "Run a model, and summarise, rank or save its outputs");
   add_input_options(run_command, arguments);
+  add_number(run_command, "--hop", "N", "Samples from one frame of a recording to the next (default: a frame)",
+             "a whole number from 1", 1, INT_MAX, arguments.hop);
+  add_list(run_command, "--state", "OUTPUT=INPUT", "Feed an output back in the next frame; may be repeated",
+           arguments.states);
   add_text(run_command, "-o", "DIR", "Write DIR/output_0.npy, output_1.npy, ...", arguments.output_folder);
+  run_command.add_flag("--png", arguments.png, "Also write masks, depth maps and pictures as PNG files")->needs("-o");
   add_text(run_command, "--labels", "FILE", "Print the best classes; FILE has one label a line", arguments.labels);
   add_number(run_command, "--top", "K", "How many classes to print (default: 5)", "a whole number from 1", 1, INT_MAX,
              arguments.top);

@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <random>
+#include <set>
 
+#include "core/os/file.hpp"
 #include "core/tensor_type.hpp"
 
 namespace ulna::cli {
@@ -38,7 +40,13 @@ std::string describe_range(const Tensor& tensor) {
                      numbers == tensor.size() ? "" : fmt::format(", {} NaN", tensor.size() - numbers));
 }
 
-std::string file_name(std::size_t index) { return fmt::format("output_{}.npy", index); }
+std::string first_values(const Tensor& tensor) {
+  std::string text;
+  for (Index i = 0; i < std::min(tensor.size(), kShownValues); ++i) text += ' ' + describe_value(tensor, i);
+  return text;
+}
+
+std::string file_name(std::size_t index, std::string_view format) { return fmt::format("output_{}.{}", index, format); }
 
 /// Removes what it holds, newest first, unless it is told to keep it.
 class Rollback {
@@ -68,16 +76,15 @@ void make_folder(const fs::path& folder, Rollback& rollback) {
   }
 }
 
-/// The files that an earlier run wrote for outputs from `first` on.
-std::vector<fs::path> stale_files(const fs::path& folder, std::size_t first) {
-  std::vector<fs::path> files;
+std::set<std::string> files_of_an_earlier_run(const fs::path& folder, bool with_pictures) {
+  std::set<std::string> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
     if (!name.starts_with("output_")) continue;
     const std::size_t index = std::strtoull(name.c_str() + std::strlen("output_"), nullptr, 10);
-    if (name != file_name(index)) continue;
+    if (name != file_name(index, "npy") && !(with_pictures && name == file_name(index, "png"))) continue;
     require(!entry.is_directory(), "{} is a folder. Give -o another place", printable(entry.path().string()));
-    if (index >= first) files.push_back(entry.path());
+    files.insert(name);
   }
   return files;
 }
@@ -90,37 +97,47 @@ std::string summarize_outputs(const std::vector<Tensor>& outputs, const std::vec
     const Tensor& output = outputs[i];
     text += fmt::format("output {} {}: {} {}", i, quote(infos[i].name), output.dtype(), Shape(output.shape()));
     if (!infos[i].scales.empty()) text += ", as stored with " + describe_quantization(infos[i]);
-    if (output.size() > 0) text += "\n ";
-    for (Index k = 0; k < std::min(output.size(), kShownValues); ++k) text += ' ' + describe_value(output, k);
+    if (output.size() > 0) text += "\n " + first_values(output);
     if (output.size() > kShownValues) text += " ...\n  " + describe_range(output);
     text += '\n';
   }
   return text;
 }
 
-void write_outputs(const fs::path& folder, const std::vector<Tensor>& outputs, Notes& notes) try {
+std::string summarize_in_a_line(const Tensor& output) {
+  if (output.size() == 0) return "empty";
+  return output.size() > kShownValues ? describe_range(output) : first_values(output).substr(1);
+}
+
+void write_outputs(const fs::path& folder, const std::vector<Tensor>& outputs,
+                   const std::vector<std::optional<Picture>>& pictures, Notes& notes) try {
   Rollback rollback;
   make_folder(folder, rollback);
-  const std::vector<fs::path> stale = stale_files(folder, outputs.size());
+  std::set<std::string> stale = files_of_an_earlier_run(folder, !pictures.empty());
 
   // An earlier run's files stay as they are until all the new ones are whole.
   const auto tag = std::random_device()();
-  const auto draft = [&](std::size_t i) { return folder / fmt::format(".{}.{:x}", file_name(i), tag); };
+  std::map<std::string, fs::path> drafts;
+  const auto draft = [&](const std::string& name) {
+    rollback.add(drafts[name] = folder / fmt::format(".{}.{:x}", name, tag));
+    return drafts[name];
+  };
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     Tensor output = outputs[i];
     if (output.dtype() == DType::BFloat16) {
-      notes.add(file_name(i) + " holds float32, since NumPy has no bfloat16");
+      notes.add(file_name(i, "npy") + " holds float32, since NumPy has no bfloat16");
       output =
           tensor_of_reals(DType::Float32, output.shape(), to_reals({output.dtype(), output.shape()}, output.data()));
     }
-    rollback.add(draft(i));
-    write_npy(draft(i), output);
+    write_npy(draft(file_name(i, "npy")), output);
+    if (i < pictures.size() && pictures[i]) os::write_file(draft(file_name(i, "png")), {encode_png(*pictures[i])});
   }
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    fs::rename(draft(i), folder / file_name(i));
-    rollback.add(folder / file_name(i));
+  for (const auto& [name, path] : drafts) {
+    fs::rename(path, folder / name);
+    rollback.add(folder / name);
+    stale.erase(name);
   }
-  for (const fs::path& file : stale) fs::remove(file);
+  for (const std::string& name : stale) fs::remove(folder / name);
   rollback.keep();
 } catch (const fs::filesystem_error& error) {
   fail("cannot write the outputs into {}: {}", quote(folder.string()), error.code().message());

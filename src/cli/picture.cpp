@@ -2,6 +2,7 @@
 
 #include <libexif/exif-data.h>
 #include <stb_image.h>
+#include <stb_image_write.h>
 
 #include <algorithm>
 #include <climits>
@@ -14,10 +15,10 @@ namespace {
 /// Above any camera's. A few damaged bytes in a header can ask for much more.
 constexpr Index kMaxPixels = Index{1} << 28;
 
-Picture blank(Index height, Index width, Index channels) {
-  require(height > 0 && width > 0 && checked_mul(height, width) <= kMaxPixels,
-          "a picture of {} x {} pixels is not supported", width, height);
-  return {height, width, channels, std::vector<std::uint8_t>(static_cast<std::size_t>(height * width * channels))};
+void check_size(Index height, Index width) {
+  require(height > 0 && width > 0, "a picture of {} x {} pixels is not supported", width, height);
+  require(checked_mul(height, width) <= kMaxPixels,
+          "a picture of {} x {} pixels is past the limit of {} pixels. Shrink it", width, height, kMaxPixels);
 }
 
 /// From 1, upright, to 8.
@@ -34,7 +35,7 @@ Picture upright(const std::uint8_t* stored, Index height, Index width, Index cha
   const bool transposed = orientation >= 5;
   const bool last_row_first = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   const bool last_column_first = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  Picture picture = transposed ? blank(width, height, channels) : blank(height, width, channels);
+  Picture picture = transposed ? blank_picture(width, height, channels) : blank_picture(height, width, channels);
   std::uint8_t* next = picture.bytes.data();
   for (Index y = 0; y < picture.height; ++y) {
     for (Index x = 0; x < picture.width; ++x) {
@@ -103,9 +104,7 @@ Picture decode_picture(std::span<const std::byte> file, int channels) {
   int width = 0;
   int height = 0;
   int stored_channels = 0;
-  if (stbi_info_from_memory(data, size, &width, &height, &stored_channels)) {
-    require(Index{width} * height <= kMaxPixels, "a picture of {} x {} pixels is not supported", width, height);
-  }
+  if (stbi_info_from_memory(data, size, &width, &height, &stored_channels)) check_size(height, width);
   const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
       stbi_load_from_memory(data, size, &width, &height, &stored_channels, channels), stbi_image_free);
   if (!pixels) {
@@ -115,9 +114,27 @@ Picture decode_picture(std::span<const std::byte> file, int channels) {
   return upright(pixels.get(), height, width, channels, exif_orientation(data, size));
 }
 
+Picture blank_picture(Index height, Index width, Index channels) {
+  check_size(height, width);
+  return {height, width, channels, std::vector<std::uint8_t>(static_cast<std::size_t>(height * width * channels))};
+}
+
+std::vector<std::byte> encode_png(const Picture& picture) {
+  std::vector<std::byte> file;
+  const auto take = [](void* context, void* data, int size) {
+    const auto* first = static_cast<const std::byte*>(data);
+    std::copy_n(first, size, std::back_inserter(*static_cast<std::vector<std::byte>*>(context)));
+  };
+  if (!stbi_write_png_to_func(take, &file, static_cast<int>(picture.width), static_cast<int>(picture.height),
+                              static_cast<int>(picture.channels), picture.bytes.data(), 0)) {
+    throw std::bad_alloc();
+  }
+  return file;
+}
+
 Picture resize(const Picture& picture, Index height, Index width) {
-  Picture rows = blank(picture.height, width, picture.channels);
-  Picture result = blank(height, width, picture.channels);
+  Picture rows = blank_picture(picture.height, width, picture.channels);
+  Picture result = blank_picture(height, width, picture.channels);
   resize_axis(picture.bytes.data(), picture.height, picture.width, width, picture.channels, rows.bytes.data());
   resize_axis(rows.bytes.data(), 1, picture.height, height, width * picture.channels, result.bytes.data());
   return result;

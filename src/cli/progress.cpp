@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <string>
 
+#include "core/os/descriptor.hpp"
+
 namespace ulna::cli {
 namespace {
 
@@ -21,6 +23,12 @@ void replace_line(const std::string& text) {
 
 void show_progress(int built, int total) {
   replace_line(built < total ? fmt::format("ulna: building kernels: {} of {}", built, total) : "");
+}
+
+void show_progress_bar(std::size_t done, std::size_t total) {
+  constexpr std::size_t kWidth = 30;
+  if (!os::is_standard_error_a_terminal()) return;
+  replace_line(fmt::format("[{:{}}] {} of {}", std::string(done * kWidth / total, '#'), kWidth, done, total));
 }
 
 void erase_progress() { replace_line(""); }

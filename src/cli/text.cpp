@@ -1,11 +1,17 @@
 #include "cli/text.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <cstdio>
 #include <cstring>
 
 #include "core/error.hpp"
 
 namespace ulna::cli {
+
+void Notes::add(std::string note) {
+  if (std::ranges::find(notes_, note) == notes_.end()) notes_.push_back(std::move(note));
+}
 
 void Notes::print() const {
   for (const std::string& note : notes_) print_message("note: " + note);
@@ -31,6 +37,11 @@ void print_message(std::string_view message) {
 
 void flush_output() {
   if (std::fflush(stdout) != 0) fail("cannot write to standard output: {}", std::strerror(errno));
+}
+
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return text;
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

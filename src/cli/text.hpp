@@ -12,7 +12,8 @@ namespace ulna::cli {
 /// Remarks for standard error. They are held back until the work is done, so that a failure prints one message.
 class Notes {
  public:
-  void add(std::string note) { notes_.push_back(std::move(note)); }
+  /// Leaves out a note that it has already.
+  void add(std::string note);
   void print() const;
 
  private:
@@ -27,6 +28,9 @@ void print_message(std::string_view message);
 
 /// Throws if standard output did not take all that was printed.
 void flush_output();
+
+/// Of ASCII letters alone.
+std::string lower_case(std::string text);
 
 /// Such as "1 node" or "3 nodes".
 std::string counted(std::size_t count, std::string_view noun);

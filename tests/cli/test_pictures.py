@@ -64,6 +64,21 @@ def test_every_kind_of_png_becomes_rgb(feed, mode):
     np.testing.assert_array_equal(feed(encoded(picture), ["h", "w", 3], "uint8"), picture.convert("RGB"))
 
 
+@pytest.mark.parametrize("mode", ["L", "CMYK"])
+def test_every_kind_of_jpeg_becomes_rgb(feed, mode):
+    content = encoded(RGB.convert(mode), "JPEG", quality=95)
+    assert (
+        largest_difference(feed(content, ["h", "w", 3], "uint8"), Image.open(io.BytesIO(content)).convert("RGB")) <= 2
+    )
+
+
+def test_a_huge_picture_is_refused_unread(ulna, save):
+    content = bytearray(encoded(RGB, "JPEG"))
+    sizes = content.index(b"\xff\xc0") + 5
+    content[sizes : sizes + 4] = (20000).to_bytes(2, "big") * 2
+    assert "20000 x 20000 pixels is past the limit" in ulna.refusal(echo([8, 8, 3]), [], "-i", save("p", content))
+
+
 def test_sixteen_bits_are_scaled(feed):
     grey = PIXELS[..., 0]
     picture = Image.fromarray(grey.astype(np.uint16) * 257)

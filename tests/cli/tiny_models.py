@@ -1,4 +1,6 @@
-"""Small ONNX files for the command's tests."""
+"""Small ONNX and WAV files for the command's tests."""
+
+import struct
 
 import numpy as np
 from onnx import helper, numpy_helper
@@ -38,6 +40,20 @@ def float64_product():
     """Only `ref` multiplies matrices of float64."""
     node = helper.make_node("MatMul", ["x", "x"], ["y"], "square")
     return model([node], [value("x", [2, 2], "float64")], [value("y", [2, 2], "float64")])
+
+
+def wav(samples, rate=16000, encoding="i16"):
+    """`samples` run from -1 to 1, with a column for each channel."""
+    width, channels = int(encoding[1:]) // 8, samples.shape[1] if samples.ndim == 2 else 1
+    if encoding[0] == "f":
+        data = samples.astype(f"<f{width}").tobytes()
+    else:
+        steps = np.round((samples.ravel() + (encoding == "u8")) * 2.0 ** (8 * width - 1)).astype("<i8")
+        data = steps.view(np.uint8).reshape(-1, 8)[:, :width].tobytes()
+    block = channels * width
+    form = struct.pack("<IHHIIHH", 16, 3 if encoding[0] == "f" else 1, channels, rate, rate * block, block, 8 * width)
+    body = b"WAVEfmt " + form + b"data" + struct.pack("<I", len(data)) + data
+    return b"RIFF" + struct.pack("<I", len(body)) + body
 
 
 WEIGHTS = np.arange(12, dtype=np.float32).reshape(4, 3) - 6
