@@ -11,12 +11,6 @@ Context::Context(Scope& scope, const schema::Operator& op, Values inputs, Takes 
   }
 }
 
-const void* Context::empty_table() {
-  // A list of fields with nothing in it, then a table that points back to it.
-  alignas(4) static constexpr std::uint8_t kBytes[] = {4, 0, 4, 0, 4, 0, 0, 0};
-  return &kBytes[4];
-}
-
 ValueId Context::input(int index) const {
   require(has(index), "input {} is missing", index);
   return inputs_[index];

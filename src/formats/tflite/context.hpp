@@ -32,7 +32,7 @@ class Context : public Composer {
     } else if (op_.builtin_options_2_type() == schema::BuiltinOptions2Traits<Options>::enum_value) {
       table = op_.builtin_options_2();
     }
-    return *static_cast<const Options*>(table != nullptr ? table : empty_table());
+    return flat::or_defaults(static_cast<const Options*>(table));
   }
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
@@ -62,8 +62,6 @@ class Context : public Composer {
   void write_state(int index, ValueId value) const;
 
  private:
-  static const void* empty_table();
-
   Scope& scope_;
   const schema::Operator& op_;
   Values inputs_;

@@ -11,19 +11,13 @@ std::span<const std::byte> bytes_of(const flatbuffers::Vector<std::uint8_t>* lis
 
 }  // namespace
 
-File::File(const SharedBytes& bytes, ModelData& model) : bytes_(bytes), model_(model) {
-  // A file may be larger than a FlatBuffer can be: weights then follow it.
-  const std::size_t size = std::min<std::size_t>(bytes_.bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-  flatbuffers::Verifier::Options options;
-  options.max_tables = std::max<std::size_t>(options.max_tables, size / 8);
-  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes_.bytes.data()), size, options);
-  require(schema::VerifyModelBuffer(verifier), "the TFLite file is cut short or damaged. Fetch or convert it again");
-  root_ = schema::GetModel(bytes_.bytes.data());
+File::File(const SharedBytes& bytes, ModelData& model) : flat::File(bytes), model_(model) {
+  require(passes(schema::VerifyModelBuffer), "the TFLite file is cut short or damaged. Fetch or convert it again");
+  root_ = schema::GetModel(bytes.bytes.data());
   if (root_->version() != kSchemaVersion) {
     unsupported("the file has version {} of the TFLite schema, not {}. Convert the model again", root_->version(),
                 kSchemaVersion);
   }
-  work_left_ = 16 * std::ssize(bytes_.bytes) + (Index{1} << 22);
 }
 
 const schema::OperatorCode& File::stored_code(const schema::Operator& op) const {
@@ -42,11 +36,11 @@ std::string File::operator_name(const schema::Operator& op) const {
 }
 
 std::span<const std::byte> File::past_the_flatbuffer(std::uint64_t offset, std::uint64_t size) const {
-  const std::size_t total = bytes_.bytes.size();
+  const std::size_t total = bytes().bytes.size();
   require(offset <= total && size <= total - offset,
           "the TFLite file is cut short or damaged: {} bytes at {} lie past its end. Fetch or convert it again", size,
           offset);
-  return bytes_.bytes.subspan(offset, size);
+  return bytes().bytes.subspan(offset, size);
 }
 
 std::span<const std::byte> File::buffer(Index index) const {
@@ -58,23 +52,6 @@ std::span<const std::byte> File::buffer(Index index) const {
 std::span<const std::byte> File::custom_options(const schema::Operator& op) const {
   if (op.large_custom_options_offset() <= 1) return bytes_of(op.custom_options());
   return past_the_flatbuffer(op.large_custom_options_offset(), op.large_custom_options_size());
-}
-
-Tensor File::view(DType dtype, const Shape& shape, std::span<const std::byte> bytes) const {
-  const Index needed = element_count(shape) * width_of(dtype);
-  require(std::ssize(bytes) >= needed, "it has {} bytes of data, but {} {} needs {}", bytes.size(), dtype, shape,
-          needed);
-  return Tensor::view(dtype, shape.to_vector(), const_cast<std::byte*>(bytes.data()), bytes_.owner);
-}
-
-void File::spend(Index work) {
-  work_left_ -= work;
-  if (work_left_ < 0) unsupported("the file's graphs expand to far more than its size, so it is taken to be damaged");
-}
-
-std::string File::copy(std::string_view text) {
-  spend(std::ssize(text));
-  return std::string(text);
 }
 
 int File::variable(const std::string& key, const Variable& if_new) {

@@ -7,45 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
+#include "formats/flatbuffer.hpp"
 #include "graph/model.hpp"
 #include "ulna/custom.hpp"
 
 namespace ulna::tflite {
 
-template <class T>
-Index length_of(const flatbuffers::Vector<T>* list) {
-  return list != nullptr ? list->size() : 0;
-}
-
-template <class T>
-const T& item(const flatbuffers::Vector<flatbuffers::Offset<T>>* list, Index index, std::string_view what) {
-  require(index >= 0 && index < length_of(list), "the file is damaged: it refers to {} {}, but has {}", what, index,
-          length_of(list));
-  return *list->Get(index);
-}
-
-/// Files do not always align a list of 8-byte numbers.
-template <class T>
-Index number_at(const flatbuffers::Vector<T>& list, Index index) {
-  return load_element<T>(list.Data(), index);
-}
-
-/// A short list, such as a shape.
-template <class T>
-Ints ints_of(const flatbuffers::Vector<T>* list) {
-  Ints values;
-  for (Index i = 0; i < length_of(list); ++i) values.push_back(number_at(*list, i));
-  require(is_known(values), "the file is damaged: a list of sizes holds a number that is out of range");
-  return values;
-}
-
-inline std::string_view text_of(const flatbuffers::String* text) {
-  return text != nullptr ? std::string_view(text->c_str(), text->size()) : std::string_view();
-}
+using flat::ints_of;
+using flat::item;
+using flat::length_of;
+using flat::number_at;
+using flat::text_of;
 
 /// The file, and what the imports of all its sub-graphs share.
-class File {
+class File : public flat::File {
  public:
   File(const SharedBytes& bytes, ModelData& model);
 
@@ -58,14 +33,6 @@ class File {
 
   std::span<const std::byte> buffer(Index index) const;
   std::span<const std::byte> custom_options(const schema::Operator& op) const;
-  /// Bytes of the file as a tensor, which keeps the file alive.
-  Tensor view(DType dtype, const Shape& shape, std::span<const std::byte> bytes) const;
-
-  /// Counts work against a limit in proportion to the file's size. Parts of a FlatBuffer can be shared, and sub-graphs
-  /// called from many places, so a small file could otherwise keep the importer busy for ever.
-  void spend(Index work);
-  /// Copies text, and spends its length.
-  std::string copy(std::string_view text);
 
   /// The index in ModelData::variables of the variable with this key, which is added if it is new.
   int variable(const std::string& key, const Variable& if_new);
@@ -83,10 +50,8 @@ class File {
   schema::BuiltinOperator code_of(const schema::Operator& op) const;
   std::span<const std::byte> past_the_flatbuffer(std::uint64_t offset, std::uint64_t size) const;
 
-  SharedBytes bytes_;
   ModelData& model_;
   const schema::Model* root_ = nullptr;
-  Index work_left_ = 0;
   std::map<std::string, int> variables_;
 };
 

@@ -2,10 +2,15 @@
 
 #include <vector>
 
-#include "formats/tflite/composer.hpp"
+#include "formats/compose/composer.hpp"
 #include "formats/tflite/file.hpp"
 
 namespace ulna::tflite {
+
+using compose::Composer;
+using compose::kToTheEnd;
+using compose::kToTheStart;
+using compose::Values;
 
 /// One import of one sub-graph into a builder's graph: which value each of its tensors has.
 class Scope {

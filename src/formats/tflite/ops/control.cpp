@@ -1,11 +1,13 @@
 // Operators that call sub-graphs, and resource variables.
 #include "graph/ops/control.hpp"
 
-#include "formats/tflite/body.hpp"
+#include "formats/compose/body.hpp"
 #include "formats/tflite/operators.hpp"
 
 namespace ulna::tflite {
 namespace {
+
+using compose::Body;
 
 /// Imports a sub-graph into the graph that `in` builds.
 Values call(const Context& c, const Composer& in, Index subgraph, const Values& arguments) {

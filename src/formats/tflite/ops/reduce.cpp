@@ -1,6 +1,6 @@
 // Reductions and normalisations.
+#include "formats/compose/local_response.hpp"
 #include "formats/tflite/operators.hpp"
-#include "graph/ops/conv.hpp"
 #include "graph/ops/fixed_point.hpp"
 #include "graph/ops/numeric.hpp"
 
@@ -47,18 +47,12 @@ Values l2_normalization(Context& c) {
   return {c.activate(c.binary(B::Div, x, c.with_scalar(B::Max, norm, kLeastNorm)), activation)};
 }
 
-/// x * (bias + alpha * the sum of squares over neighbouring channels) ^ -beta.
 Values local_response_normalization(Context& c) {
   const auto& options = c.options<schema::LocalResponseNormalizationOptions>();
   const ValueId x = c.input(0);
   require(is_float(c.dtype(x)), "it is not defined on {}", c.type(x));
-  const Index width = 2 * Index{options.radius()} + 1;
-  const Pool average{
-      .kind = Pool::Kind::Average, .kernel = {width}, .window = {.padding = Padding::SameUpper}, .count_padding = true};
-  const ValueId rows = c.unsqueeze(c.add(Flatten{-1}, {c.unary(Unary::Kind::Square, x)}), {-1});
-  const ValueId means = c.reshape_to(c.add(average, {rows}), c.shape(x));
-  const ValueId scaled = c.with_scalar(B::Mul, means, options.alpha() * static_cast<double>(width));
-  return {c.binary(B::Mul, x, c.with_scalar(B::Pow, c.with_scalar(B::Add, scaled, options.bias()), -options.beta()))};
+  return {compose::normalize_locally(
+      c, x, {.radius = options.radius(), .bias = options.bias(), .alpha = options.alpha(), .beta = options.beta()})};
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include "graph/ops/reduce.hpp"
 #include "graph/ops/views.hpp"
 
-namespace ulna::tflite {
+namespace ulna::compose {
 
 using Values = std::vector<ValueId>;
 
@@ -87,4 +87,4 @@ class Composer {
   Builder& builder_;
 };
 
-}  // namespace ulna::tflite
+}  // namespace ulna::compose

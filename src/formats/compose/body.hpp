@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "formats/tflite/composer.hpp"
+#include "formats/compose/composer.hpp"
 
-namespace ulna::tflite {
+namespace ulna::compose {
 
 /// A branch of an If or the body of a Loop, while it is built.
 class Body {
@@ -54,4 +54,4 @@ class Body {
   Composer composer_{builder_};
 };
 
-}  // namespace ulna::tflite
+}  // namespace ulna::compose

@@ -1,8 +1,8 @@
-#include "formats/tflite/composer.hpp"
+#include "formats/compose/composer.hpp"
 
 #include "graph/ops/indexing.hpp"
 
-namespace ulna::tflite {
+namespace ulna::compose {
 
 Tensor Composer::constant(ValueId x) const {
   const Tensor* tensor = builder_.graph().constant(x);
@@ -98,4 +98,4 @@ ValueId Composer::column(ValueId pairs, Index which) const {
   return list(values);
 }
 
-}  // namespace ulna::tflite
+}  // namespace ulna::compose
