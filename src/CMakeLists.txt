@@ -11,18 +11,22 @@ macro(ulna_leave_out part pattern)
   list(APPEND sources absent/${part}.cpp)
 endmacro()
 
-if(ULNA_TFLITE)
-  set(schema ${CMAKE_CURRENT_SOURCE_DIR}/formats/tflite/tflite_schema.fbs)
-  add_custom_command(
-    OUTPUT ${generated}/tflite_schema_generated.h
-    COMMAND ${ULNA_FLATC} --cpp --scoped-enums -o ${generated} ${schema}
-    DEPENDS ${schema}
-    VERBATIM)
-  list(APPEND sources ${generated}/tflite_schema_generated.h)
-  list(APPEND headers ${ULNA_FLATBUFFERS_HEADERS})
-else()
-  ulna_leave_out(tflite "formats/tflite/")
-endif()
+# The formats that are FlatBuffers.
+foreach(format tflite armnn)
+  string(TOUPPER ULNA_${format} wanted)
+  if(${wanted})
+    set(schema ${CMAKE_CURRENT_SOURCE_DIR}/formats/${format}/${format}_schema.fbs)
+    add_custom_command(
+      OUTPUT ${generated}/${format}_schema_generated.h
+      COMMAND ${ULNA_FLATC} --cpp --scoped-enums -o ${generated} ${schema}
+      DEPENDS ${schema}
+      VERBATIM)
+    list(APPEND sources ${generated}/${format}_schema_generated.h)
+    list(APPEND headers ${ULNA_FLATBUFFERS_HEADERS})
+  else()
+    ulna_leave_out(${format} "formats/${format}/")
+  endif()
+endforeach()
 
 if(ULNA_ONNX)
   list(APPEND headers ${ULNA_PROTOZERO_HEADERS})

@@ -1,4 +1,4 @@
-"""Ulna runs trained neural networks, from .tflite and .onnx files.
+"""Ulna runs trained neural networks, from .tflite, .onnx and .armnn files.
 
 program = ulna.compile("model.onnx", threads=2)
 outputs = program.run([x])

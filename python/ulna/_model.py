@@ -29,7 +29,7 @@ class Model:
 
     @property
     def format(self) -> str:
-        """Either "tflite" or "onnx"."""
+        """One of "tflite", "onnx" and "armnn"."""
         return self._native.format()
 
     @property
@@ -67,7 +67,7 @@ class Model:
 
 
 def load(source: Source, *, operators: Operators | None = None) -> Model:
-    """Reads a .tflite or .onnx model from a path, or from its bytes.
+    """Reads a .tflite, .onnx or .armnn model from a path, or from its bytes.
 
     A file is mapped, and must not change while anything made from it lives. `operators` maps TFLite's custom code, or
     ONNX's name with its domain, to a function `f(node, *inputs)` or a CustomOperator.

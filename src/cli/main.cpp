@@ -132,7 +132,7 @@ void add_opencl_options(CLI::App& command, opencl::Options& options) {
 
 void add_model_options(CLI::App& command, Arguments& arguments) {
   Options& options = arguments.options;
-  command.add_option("MODEL", arguments.model, "A .tflite or .onnx file")->required()->type_name("");
+  command.add_option("MODEL", arguments.model, "A .tflite, .onnx or .armnn file")->required()->type_name("");
   command.option_defaults()->group("With any model");
   add_value(command, "--backend", "NAME,...", "Backends in order of preference; see `ulna devices` (default: cpu)",
             "names such as cpu,ref", [&](const std::string& word) {
@@ -230,7 +230,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
 int dispatch(int argc, char** argv) {
   Arguments arguments;
-  CLI::App app("Runs trained neural networks from .tflite and .onnx files.", "ulna");
+  CLI::App app("Runs trained neural networks from .tflite, .onnx and .armnn files.", "ulna");
   app.footer(kExamples)->require_subcommand(0, 1)->set_version_flag("--version", "ulna " + std::string(version()));
   add_commands(app, arguments);
   try {

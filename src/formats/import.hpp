@@ -10,4 +10,7 @@ namespace ulna {
 /// The bytes are aligned to 8, since FlatBuffers reads numbers where they lie.
 ModelData import_model(const SharedBytes& file, const std::string& path, const CustomOperators& custom_operators);
 
+/// A copy that `import_model` can take.
+SharedBytes aligned_copy(std::span<const std::byte> bytes);
+
 }  // namespace ulna

@@ -1,4 +1,3 @@
-#include "core/buffer.hpp"
 #include "core/log.hpp"
 #include "core/os/file.hpp"
 #include "formats/import.hpp"
@@ -13,12 +12,6 @@ Model make_model(const std::string& prefix, ModelData data) {
   return Model(std::make_shared<const Model::Impl>(Model::Impl{prefix, std::move(data)}));
 }
 
-SharedBytes copy_of(std::span<const std::byte> bytes) {
-  const auto copy = std::make_shared<Buffer>(std::ssize(bytes));
-  std::ranges::copy(bytes, copy->data());
-  return {{copy->data(), bytes.size()}, copy};
-}
-
 }  // namespace
 
 std::string_view version() { return ULNA_VERSION; }
@@ -29,7 +22,7 @@ Model load(const std::filesystem::path& path, const LoadOptions& options, FileUs
   const std::string quoted = quote(path.native());
   const std::string prefix = quoted.substr(1, quoted.size() - 2) + ": ";
   try {
-    const SharedBytes file = use == FileUse::Map ? os::map_file(path) : copy_of(os::map_file(path).bytes);
+    const SharedBytes file = use == FileUse::Map ? os::map_file(path) : aligned_copy(os::map_file(path).bytes);
     return make_model(prefix, import_model(file, path, options.operators));
   } catch (const Error& error) {
     fail("{}{}", prefix, error.what());
@@ -39,8 +32,8 @@ Model load(const std::filesystem::path& path, const LoadOptions& options, FileUs
 Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner, const LoadOptions& options) {
   // FlatBuffers are read in place, and need their alignment.
   const bool stays = owner && is_aligned(bytes.data(), DType::Int64);
-  return make_model("",
-                    import_model(stays ? SharedBytes{bytes, std::move(owner)} : copy_of(bytes), "", options.operators));
+  return make_model(
+      "", import_model(stays ? SharedBytes{bytes, std::move(owner)} : aligned_copy(bytes), "", options.operators));
 }
 
 const Entry& Model::Impl::entry(std::string_view name) const {

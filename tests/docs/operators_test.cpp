@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "formats/armnn/import.hpp"
 #include "formats/onnx/import.hpp"
 #include "formats/tflite/import.hpp"
 
@@ -34,9 +35,9 @@ TEST(Docs, ListTheImportersOperators) {
   const std::string text = file.str();
   const std::size_t marker = text.find(kMarker);
   ASSERT_NE(marker, std::string::npos);
-  const std::string current = text.substr(0, marker + kMarker.size()) +
-                              table_of("TFLite operators", tflite::supported_operators()) +
-                              table_of("ONNX operators", onnx::supported_operators());
+  const std::string current =
+      text.substr(0, marker + kMarker.size()) + table_of("TFLite operators", tflite::supported_operators()) +
+      table_of("ONNX operators", onnx::supported_operators()) + table_of("Arm NN layers", armnn::supported_layers());
   if (std::getenv("ULNA_UPDATE_DOCS") != nullptr) std::ofstream(kPath) << current;
   EXPECT_TRUE(text == current) << "docs/operators.md was stale. Run this test with ULNA_UPDATE_DOCS=1 to rewrite it";
 }

@@ -17,7 +17,7 @@ ISAS = {"x86_64": ["avx2", "avx512", "avx512vnni"], "aarch64": ["neon", "neondot
 @pytest.fixture(scope="module")
 def cases(shared):
     """All but Magika, which has a test of its own."""
-    return [path.parent for path in sorted(shared.glob("[mc]*/*/case.json")) if path.parent.name != MAGIKA]
+    return [path.parent for path in sorted(shared.glob("[amc]*/*/case.json")) if path.parent.name != MAGIKA]
 
 
 @pytest.mark.parametrize("flags", ["--backend ref", "--backend ref --no-optimize"])

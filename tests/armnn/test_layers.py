@@ -1,0 +1,47 @@
+"""Every layer, against NumPy."""
+
+import re
+
+import armnn_cases_lstm  # noqa: F401
+import armnn_cases_math  # noqa: F401
+import armnn_cases_movement  # noqa: F401
+import armnn_cases_windows  # noqa: F401
+import numpy as np
+import pytest
+from armnn_cases import CASES, check
+from armnn_files import SCHEMA, pack_all
+
+ONE_OF_EACH = {case.layer.kind: case for case in CASES}
+
+
+@pytest.fixture(scope="module")
+def files():
+    """By a case's name, its file and its inputs."""
+    networks, feeds = zip(*(case.assemble() for case in CASES), strict=True)
+    return dict(zip((case.name for case in CASES), zip(pack_all(networks), feeds, strict=True), strict=True))
+
+
+def test_every_layer_has_a_case():
+    union = re.search(r"union Layer \{(.*?)\}", SCHEMA.read_text(), re.DOTALL)[1]
+    elsewhere = {"Input", "Output", "Constant", "Merge", "Switch", "StandIn"}
+    assert set(re.findall(r"(\w+)Layer", union)) == set(ONE_OF_EACH) | elsewhere
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_layer(ulna, files, case):
+    for flags in (["--backend", "ref", "--no-optimize"], ["--backend", "cpu"]):
+        for got, want in zip(ulna.run(*files[case.name], *flags), case.layer.outputs, strict=True):
+            check(got, want)
+
+
+def test_changed_bytes_give_a_result_or_a_message(ulna, files, save):
+    """Small numbers pass the verifier more often than random ones, and so reach the importers."""
+    random = np.random.default_rng(0)
+    for case in ONE_OF_EACH.values():
+        intact, feeds = files[case.name]
+        inputs = [word for index, array in enumerate(feeds) for word in ("-i", save(f"{index}.npy", array))]
+        for _ in range(4):
+            content = np.frombuffer(intact, np.uint8).copy()
+            content[random.integers(2, content.size // 4, 2) * 4] = random.choice([0, 1, 2, 3, 5, 255], 2)
+            done = ulna("run", save("model", content.tobytes()), *inputs, status=None, timeout=60)
+            assert done.returncode == 0 or (done.returncode == 1 and done.stderr), (case.name, done)
