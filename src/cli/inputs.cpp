@@ -126,7 +126,8 @@ std::vector<Tensor> read_inputs(const Arguments& arguments, const Model& model, 
   return feed.tensors;
 }
 
-void require_all_inputs(const std::vector<Tensor>& tensors, const Program& program, std::optional<std::size_t> later) {
+void require_all_inputs(const std::vector<Tensor>& tensors, const Program& program, std::optional<std::size_t> later,
+                        std::string_view other_remedy) {
   std::string missing;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (tensors[i] || later == i) continue;
@@ -134,7 +135,9 @@ void require_all_inputs(const std::vector<Tensor>& tensors, const Program& progr
     missing += fmt::format("{}input {} ({} {})", missing.empty() ? "" : ", ", quote(input.name), name_of(input.dtype),
                            describe_shape(input));
   }
-  require(missing.empty(), "no file is given for {}. Give each input one, with -i FILE or -i NAME=FILE", missing);
+  require(missing.empty(),
+          "no file is given for {}. Give each input one, with -i FILE, -i NAME=FILE or -i NAME=NUMBERS{}", missing,
+          other_remedy);
 }
 
 }  // namespace ulna::cli

@@ -28,7 +28,7 @@ std::vector<Tensor> read_inputs(const Arguments& arguments, const Model& model, 
 
 /// Throws unless every input has a tensor, or is the one that gets it `later`.
 void require_all_inputs(const std::vector<Tensor>& tensors, const Program& program,
-                        std::optional<std::size_t> later = {});
+                        std::optional<std::size_t> later = {}, std::string_view other_remedy = {});
 
 /// Fills the inputs that have no tensor with seeded values that most models accept.
 void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const Model& model, const Program& program,

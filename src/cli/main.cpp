@@ -177,12 +177,13 @@ void add_input_options(CLI::App& command, Arguments& arguments) {
            "A .npy, .npz, .bin, WAV, JPEG or PNG file, a folder of pictures, or numbers such as [[1,2]]; unnamed ones "
            "fill the inputs in order",
            arguments.inputs);
-  add_value(command, "--mean", "M|R,G,B", "A float input gets a picture as (byte / 255 - mean) / std (default: 0)",
+  add_value(command, "--mean", "M|R,G,B",
+            "A float input gets a picture as (byte / 255 - mean) / std (default: the metadata's, or 0)",
             "one number, or three such as 0.485,0.456,0.406", [&](const std::string& word) {
               normalization.mean = parse_numbers<double>(word, ',');
               return normalization.mean.size() == 1 || normalization.mean.size() == 3;
             });
-  add_value(command, "--std", "S|R,G,B", "See --mean (default: 1)",
+  add_value(command, "--std", "S|R,G,B", "See --mean (default: the metadata's, or 1)",
             "one number that is not 0, or three such as 0.229,0.224,0.225", [&](const std::string& word) {
               const auto& values = normalization.deviation = parse_numbers<double>(word, ',');
               return (values.size() == 1 || values.size() == 3) && std::ranges::count(values, 0.0) == 0;

@@ -66,9 +66,11 @@ Recording::Recording(const std::string& path, const TensorInfo& input, const Sou
   // TFLite's audio models take several channels interleaved along the one axis.
   const int interleaved = layout.channels == 1 ? options.stored_channels.value_or(1) : 1;
 
-  sound_ = read_sound(path);
-  note_ = fmt::format("{:.3f} s in {} at {} Hz became ", static_cast<double>(sound_.length()) / sound_.rate,
-                      counted(static_cast<std::size_t>(sound_.channels), "channel"), sound_.rate);
+  SoundFile file = read_sound(path);
+  sound_ = std::move(file.sound);
+  if (file.is_cut_short) note_ = "the file is cut short. Its ";
+  note_ += fmt::format("{:.3f} s in {} at {} Hz became ", static_cast<double>(sound_.length()) / sound_.rate,
+                       counted(static_cast<std::size_t>(sound_.channels), "channel"), sound_.rate);
   const int rate = options.rate.value_or(options.stored_rate.value_or(sound_.rate));
   sound_ = resample(remix(std::move(sound_), layout.channels * interleaved), rate);
 
@@ -82,7 +84,7 @@ Recording::Recording(const std::string& path, const TensorInfo& input, const Sou
   frame_length_ = size / interleaved;
   hop_ = options.hop ? *options.hop : frame_length_;
 
-  note_ += fmt::format("{} of {} {}, as samples in {} at {} Hz ({})",
+  note_ += fmt::format("{} of {} {}, as samples (not a spectrum or MFCC) in {} at {} Hz ({})",
                        counted(static_cast<std::size_t>(frame_count()), "frame"), input.dtype, shape_,
                        counted(static_cast<std::size_t>(sound_.channels), "channel"), rate,
                        options.rate          ? "from --rate"

@@ -32,7 +32,8 @@ class Session {
     for (const auto& [input, recording] : feed_.recordings) states_.require_no_state(input, "a recording");
     if (feed_.folder) states_.require_no_state(feed_.folder_input, "a folder");
     states_.start(feed_.tensors, notes_);
-    require_all_inputs(feed_.tensors, program_, feed_.folder ? std::optional(feed_.folder_input) : std::nullopt);
+    require_all_inputs(feed_.tensors, program_, feed_.folder ? std::optional(feed_.folder_input) : std::nullopt,
+                       feed_.recordings.empty() ? "" : ", or feed a state back with --state OUTPUT=INPUT");
     if (feed_.folder) return run_pictures();
     const bool streams = !feed_.recordings.empty() && (arguments_.hop || !states_.empty());
     if (feed_.frame_count() > 1 || streams) return run_frames();

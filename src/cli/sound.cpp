@@ -3,6 +3,7 @@
 #include <samplerate.h>
 #include <sndfile.h>
 
+#include <filesystem>
 #include <memory>
 #include <numeric>
 
@@ -19,6 +20,15 @@ Sound silence(int rate, int channels, Index length) {
   return {rate, channels, std::vector<float>(static_cast<std::size_t>(length * channels))};
 }
 
+/// libsndfile takes what is there without a word. A program that writes to a pipe gives about 2 or 4 GiB as the size.
+bool is_cut_short(SNDFILE* file, const std::string& path) {
+  constexpr unsigned kUnknownSize = 0x7fff0000;
+  SF_CHUNK_INFO chunk{"data", 4, 0, nullptr};
+  const SF_CHUNK_ITERATOR* found = sf_get_chunk_iterator(file, &chunk);
+  return found && sf_get_chunk_size(found, &chunk) == SF_ERR_NO_ERROR && chunk.datalen < kUnknownSize &&
+         chunk.datalen > std::filesystem::file_size(path);
+}
+
 }  // namespace
 
 bool is_sound(std::span<const std::byte> file) {
@@ -27,7 +37,7 @@ bool is_sound(std::span<const std::byte> file) {
          (text.starts_with("RIFF") || text.starts_with("RIFX") || text.starts_with("RF64"));
 }
 
-Sound read_sound(const std::string& path) {
+SoundFile read_sound(const std::string& path) {
   SF_INFO info{};
   const std::unique_ptr<SNDFILE, decltype(&sf_close)> file(sf_open(path.c_str(), SFM_READ, &info), sf_close);
   if (!file) fail("cannot decode the recording ({}). It may be damaged or cut short", quote(sf_strerror(nullptr)));
@@ -35,7 +45,7 @@ Sound read_sound(const std::string& path) {
   Sound sound = silence(info.samplerate, info.channels, info.frames);
   require(sf_readf_float(file.get(), sound.samples.data(), info.frames) == info.frames,
           "the recording is damaged or cut short");
-  return sound;
+  return {std::move(sound), is_cut_short(file.get(), path)};
 }
 
 Sound remix(Sound sound, int channels) {

@@ -21,7 +21,13 @@ struct Sound {
 /// Whether the bytes start like a WAV file.
 bool is_sound(std::span<const std::byte> file);
 
-Sound read_sound(const std::string& path);
+struct SoundFile {
+  Sound sound;
+  /// Whether the header promises more samples than there are.
+  bool is_cut_short = false;
+};
+
+SoundFile read_sound(const std::string& path);
 
 /// Averages all channels into one, or repeats a single one.
 Sound remix(Sound sound, int channels);

@@ -158,6 +158,18 @@ def test_what_does_not_fit_is_refused(ulna, save, content, shape, flags, says):
     assert says in message and message.count("\n") == 1
 
 
+def test_a_missing_state_is_explained(ulna, save):
+    assert "--state OUTPUT=INPUT" in ulna.refusal(running_sum(), [], "-i", save("s", wav(MONO)))
+
+
+def test_a_cut_recording_has_a_note(ulna, save):
+    whole = wav(np.zeros(1000))
+    piped = whole[:40] + b"\xff" * 4 + whole[44:]
+    for content, length in (whole, 1000), (piped, 1000), (whole[:1044], 500):
+        done = ulna("run", save("m", echo(["time"])), "-i", save("s", content))
+        assert f"float32 [{length}]" in done.stdout and ("cut short" in done.stderr) == (length == 500)
+
+
 def test_a_very_long_recording_is_refused_unread(ulna, save):
     path = save("s", wav(MONO[:0], encoding="u8")[:-4] + struct.pack("<I", 1 << 29))
     with open(path, "r+b") as file:
