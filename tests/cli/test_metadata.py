@@ -6,9 +6,9 @@ import zipfile
 import flatbuffers
 import numpy as np
 import pytest
+import tflite_files as tfl
 from PIL import Image
 
-import tflite_files as tfl
 from tiny_models import wav
 
 AXIS_LABELS, VALUE_LABELS = 2, 3

@@ -5,9 +5,9 @@ import struct
 import numpy as np
 import onnxruntime
 import pytest
+import tflite_files as tfl
 from onnx import helper
 
-import tflite_files as tfl
 from tiny_models import echo, model, value, wav
 
 SAMPLES = np.random.default_rng(0).integers(-128, 128, (10, 2)) / 128  # Exact in every encoding.
