@@ -2,6 +2,7 @@
 
 #include "core/buffer.hpp"
 #include "formats/armnn/import.hpp"
+#include "formats/foreign.hpp"
 #include "formats/onnx/import.hpp"
 #include "formats/tflite/import.hpp"
 
@@ -61,6 +62,7 @@ ModelData import_tflite_or_onnx(const SharedBytes& file, const std::string& path
   require(!file.bytes.empty(), "the file is empty. Check that its download or export finished");
   const std::string_view text = text_of(file);
   if (has_identifier(text, "TFL3")) return tflite::import(file, custom_operators);
+  refuse_foreign_file(text);
   const bool starts_as_onnx = text.starts_with('\b');  // Its first field, the IR version.
   for (const Foreign& foreign : kForeign) {
     if (!starts_as_onnx && text.size() > foreign.offset && text.substr(foreign.offset).starts_with(foreign.magic)) {
