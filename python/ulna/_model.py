@@ -69,8 +69,8 @@ class Model:
 def load(source: Source, *, operators: Operators | None = None) -> Model:
     """Reads a .tflite, .onnx or .armnn model from a path, or from its bytes.
 
-    A file is mapped, and must not change while anything made from it lives. `operators` maps TFLite's custom code, or
-    ONNX's name with its domain, to a function `f(node, *inputs)` or a CustomOperator.
+    A file is mapped, and must not change while anything made from it lives. `operators` maps TFLite's custom code,
+    ONNX's name with its domain, or a StandIn layer's name, to a function `f(node, *inputs)` or a CustomOperator.
     """
     return Model(source, operators)
 

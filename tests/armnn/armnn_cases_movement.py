@@ -2,7 +2,7 @@
 
 import numpy as np
 from armnn_cases import ALL, COMMON, LAYOUTS, case, channels_last, image, ints, laid_out, moved
-from armnn_files import Layer, Tensor
+from armnn_files import Layer, Tensor, quantized
 
 
 @case((*ALL, "Signed64", "Boolean"), target={"whole": [4, 6], "open": [4, 2**32 - 1]})
@@ -113,6 +113,12 @@ def stack(d, axis):
 @case()
 def tile(d):
     return moved("Tile", [d.input(2, 3)], lambda x: np.tile(x, (3, 2)), {"m_Multiples": [3, 2]})
+
+
+@case(constant=[False, True])
+def tile_per_axis(d, constant):
+    x = quantized("QSymmS8", d.input(2, 3).real, [0.1, 0.03, 0.5], axis=1, constant=constant)
+    return d.layer("Tile", [x], np.tile(x.real, (3, 2)), {"m_Multiples": [3, 2]})
 
 
 @case()

@@ -99,6 +99,13 @@ def test_a_declared_shape_may_differ_by_axes_of_size_1(ulna):
     assert "node 7 (Subtraction): output 0 has the declared shape [3, 2]" in ulna.refusal(pack(network), feeds)
 
 
+@pytest.mark.parametrize("constant", [False, True])
+def test_an_output_may_read_an_input_or_a_constant(ulna, constant):
+    x = Tensor("Float32", X, constant=constant)
+    network, _ = assemble(Layer("Constant" if constant else "Input", [], [x], fields={"input": x} if constant else {}))
+    assert_gives(ulna, network, [] if constant else [X], [X])
+
+
 def test_an_input_slot_may_override_shape_and_scale(ulna):
     x = quantized("QAsymmS8", X, 0.5)
     network, feeds = assemble(Layer("Dequantize", [x], [Tensor("Float32", X.T)]))

@@ -24,6 +24,12 @@ Slot Context::slot(int index) const {
   return inputs_[index];
 }
 
+ValueId Context::input(int index) const {
+  const Slot x = slot(index);
+  const QuantizationPtr quant = type(x.value).quant;
+  return (quant ? !quant->is_per_tensor() : has_several_scales(x.info)) ? real(x) : x.value;
+}
+
 Slot Context::stored(const schema::ConstTensor* tensor, std::string_view name) const {
   require(tensor != nullptr, "it lacks its {}", name);
   const Tensor data = data_of(file_, *tensor);
@@ -51,26 +57,27 @@ ValueId Context::real_bias(const Slot& bias) const {
 }
 
 ValueId Context::number(int index) const {
-  const Slot x = slot(index);
-  return is_real(type(x.value)) || has_several_scales(x.info) ? real(x) : x.value;
+  const ValueId x = input(index);
+  return is_real(type(x)) ? to_float32(x) : x;
 }
 
-ValueId Context::converted(const Slot& x, const Element& element) const {
-  const TensorType from = type(x.value);
-  if (from.element() == element) return x.value;
-  if (!is_real(element)) return cast(is_real(from) ? to_float32(x.value) : x.value, element.dtype);
-  const ValueId numbers = from.is_quantized_8_bit() ? x.value : real(x);
+ValueId Context::converted(ValueId x, const Element& element) const {
+  const TensorType from = type(x);
+  if (from.element() == element) return x;
+  if (!is_real(element)) return cast(is_real(from) ? to_float32(x) : x, element.dtype);
+  const ValueId numbers = from.is_quantized_8_bit() ? x : real(Slot{x});
   return type(numbers).element() == element ? numbers : add(Convert{}, {numbers}, element);
 }
 
 ValueId Context::bytes(int index) const {
-  const QuantizationPtr quant = type(input(index)).quant;
-  return quant && !quant->is_per_tensor() ? plain(input(index)) : input(index);
+  const ValueId x = slot(index).value;
+  const QuantizationPtr quant = type(x).quant;
+  return quant && !quant->is_per_tensor() ? plain(x) : x;
 }
 
 Element Context::declared(int index) const {
   require(index < output_count(), "output {} is missing", index);
-  Element element = layer_.outputs[index] != nullptr ? element_of(*layer_.outputs[index]) : type(bytes(0)).element();
+  Element element = layer_.outputs[index] != nullptr ? element_of(*layer_.outputs[index]) : type(input(0)).element();
   // Arm NN's optimiser overrules the file here, and callers read the bytes accordingly.
   if (layer_.kind == schema::Layer::SoftmaxLayer && element.dtype == DType::UInt8)
     element.quant = per_tensor(0x1p-8F, 0);

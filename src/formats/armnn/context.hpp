@@ -42,7 +42,8 @@ class Context : public compose::Composer {
   int input_count() const { return static_cast<int>(inputs_.size()); }
   /// Throws if it is not connected.
   Slot slot(int index) const;
-  ValueId input(int index) const { return slot(index).value; }
+  /// Its value, but as float32 if it has several scales, which few operators could follow.
+  ValueId input(int index) const;
   /// A tensor inside the layer. Throws if it is null.
   Slot stored(const schema::ConstTensor* tensor, std::string_view name) const;
   /// Throws if it is unknown.
@@ -56,9 +57,9 @@ class Context : public compose::Composer {
   /// As `real`, but plain integers and bools stay as they are.
   ValueId number(int index) const;
   /// The same numbers in another element.
-  ValueId converted(const Slot& x, const Element& element) const;
+  ValueId converted(ValueId x, const Element& element) const;
   /// An input in the element of output 0.
-  ValueId as_output(int index) const { return converted(slot(index), declared()); }
+  ValueId as_output(int index) const { return converted(input(index), declared()); }
   /// The stored numbers of an input, without its scales if it has several.
   ValueId bytes(int index) const;
 

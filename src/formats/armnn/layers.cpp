@@ -31,7 +31,7 @@ ValueId in_declared_element(const Context& c, int index, ValueId y, Gives gives)
     const bool is_weights = type.quant && !type.quant->is_per_tensor();
     return is_weights ? y : c.relabel(y, element);
   }
-  if (!has_several_scales(info) || !is_real(type)) return c.converted({y}, element);
+  if (!has_several_scales(info) || !is_real(type)) return c.converted(y, element);
   const Quantization quant = scales_of(c.file(), *info);
   return c.add(Quantize{.to = element.dtype, .layout = {.axis = quant.axis}},
                {c.to_float32(y), c.builder().constant(vector_of(quant.scales))});

@@ -73,8 +73,8 @@ Values logical_binary(Context& c) {
 /// It takes no notice of scales, but rounds and saturates on the way to a quantised type.
 Values cast(Context& c) {
   const Element to = c.declared();
-  if (!to.quant) return {c.cast(c.input(0), to.dtype)};
-  return {c.add_as_tflite(Convert{}, {c.cast(c.input(0), DType::Float32)}, {to.dtype, per_tensor(1, 0)})};
+  if (!to.quant) return {c.cast(c.bytes(0), to.dtype)};
+  return {c.add_as_tflite(Convert{}, {c.cast(c.bytes(0), DType::Float32)}, {to.dtype, per_tensor(1, 0)})};
 }
 
 Values quantize(Context& c) {

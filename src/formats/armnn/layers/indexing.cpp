@@ -9,14 +9,11 @@ namespace {
 
 using L = schema::Layer;
 
-/// A table with a scale for each row is looked up in as real numbers.
-ValueId table_of(const Context& c) { return has_several_scales(c.slot(0).info) ? c.real(0) : c.input(0); }
-
 Values gather(Context& c) {
-  return {c.add(Gather{c.descriptor<schema::GatherLayer>().axis()}, {table_of(c), c.input(1)})};
+  return {c.add(Gather{c.descriptor<schema::GatherLayer>().axis()}, {c.input(0), c.input(1)})};
 }
 
-Values gather_nd(Context& c) { return {c.add(GatherND{}, {table_of(c), c.input(1)})}; }
+Values gather_nd(Context& c) { return {c.add(GatherND{}, {c.input(0), c.input(1)})}; }
 
 /// The shape that input 0 holds. Arm NN goes by the declared one, so that stands in for a computed one.
 ValueId shape_operand(const Context& c) {
@@ -34,7 +31,7 @@ Values scatter_nd(Context& c) {
   const ValueId x = d.m_InputEnabled() ? c.number(0) : c.filled(shape_operand(c), c.dtype(updates), 0);
   const ValueId y = c.add(op, {x, c.input(1), updates});
   const bool is_declared = c.output_count() == 1 && c.layer().outputs[0] != nullptr;
-  return {is_declared ? y : c.converted({y}, c.type(c.bytes(2)).element())};
+  return {is_declared ? y : c.converted(y, c.type(c.input(2)).element())};
 }
 
 Values fill(Context& c) {

@@ -16,7 +16,6 @@ using Q = QuantizedLstm;
 using Parameters = std::array<Slot, Lstm::kInputCount>;
 using Tensors = std::array<const schema::ConstTensor*, Q::kGates>;
 
-/// A null for a gate before `first_gate` is passed over.
 void read_gates(const Context& c, Parameters& all, int input, int first_gate, const Tensors& tensors,
                 std::string_view name) {
   for (int gate = first_gate; gate < Q::kGates; ++gate) all[input + gate] = c.stored(tensors[gate], name);
@@ -34,7 +33,7 @@ Parameters basic_parameters(const Context& c, const Params& p, int first_gate) {
              "recurrent weights");
   read_gates(c, all, Q::kBiases, first_gate, {p.inputGateBias(), p.forgetGateBias(), p.cellBias(), p.outputGateBias()},
              "biases");
-  all[0] = c.slot(0);
+  all[0] = {c.input(0)};
   return all;
 }
 
@@ -111,7 +110,7 @@ Values on_integers(const Context& c, const Parameters& all, const Descriptor& d,
 /// An output that declares no type has that of the state which it follows.
 ValueId like_input(const Context& c, ValueId y, int output, int input) {
   const bool is_declared = output < c.output_count() && c.layer().outputs[output] != nullptr;
-  return is_declared ? y : c.converted({y}, c.type(c.input(input)).element());
+  return is_declared ? y : c.converted(y, c.type(c.input(input)).element());
 }
 
 /// Inputs: x, the output state, the cell state. Outputs: a scratch buffer, which Ulna leaves 0, the two states, and y.

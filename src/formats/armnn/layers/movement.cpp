@@ -51,7 +51,8 @@ template <class Table, bool kInverse>
 Values depth_to_space(Context& c) {
   const auto& d = c.descriptor<Table>();
   const DepthToSpace op{.block = d.blockSize(), .inverse = kInverse};
-  return {c.with_channels_last(c.bytes(0), d.dataLayout(), [&](ValueId x) { return c.add(op, {x}); })};
+  return {c.with_channels_last(kInverse ? c.input(0) : c.bytes(0), d.dataLayout(),
+                               [&](ValueId x) { return c.add(op, {x}); })};
 }
 
 template <class Descriptor>

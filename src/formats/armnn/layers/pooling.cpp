@@ -104,7 +104,7 @@ Values resize_by(const Context& c, const Descriptor& d, Resize::Mode mode) {
   return {c.with_channels_last(c.input(0), d.dataLayout(), [&](ValueId stored) {
     const ValueId x = mode == Resize::Mode::Linear ? c.real(Slot{stored}) : stored;
     const Values inputs = {x, kNoValue, kNoValue, c.list({d.targetHeight(), d.targetWidth()})};
-    return c.converted({c.add_as_tflite(op, inputs, c.type(x).element())}, c.declared());
+    return c.converted(c.add_as_tflite(op, inputs, c.type(x).element()), c.declared());
   })};
 }
 

@@ -34,9 +34,8 @@ bool has_natural_scales(const Context& c, const Slot& bias, const Quantization& 
 }
 
 /// On bytes where all the operands allow it, and otherwise on floats. `sizes` is a last operand, or kNoValue.
-ValueId multiply(const Context& c, const Op& op, ValueId x, Factors f, ValueId sizes = kNoValue) {
+ValueId multiply(const Context& c, const Op& op, ValueId x, const Factors& f, ValueId sizes = kNoValue) {
   const bool has_bias = f.bias.value != kNoValue;
-  if (has_bias && c.type(f.bias.value).rank() != 1) f.bias.value = c.reshape(f.bias.value, {-1});
   const TensorType from = c.type(x);
   const TensorType w = c.type(f.weights.value);
   const bool on_bytes = from.is_quantized_8_bit() && c.declared().is_quantized_8_bit() && is_8_bit_integer(w.dtype) &&
@@ -44,6 +43,7 @@ ValueId multiply(const Context& c, const Op& op, ValueId x, Factors f, ValueId s
                         (!has_bias || has_natural_scales(c, f.bias, *from.quant, *w.quant));
   Values inputs = on_bytes ? Values{x, f.weights.value, f.bias.value}
                            : Values{c.real(Slot{x}), c.real(f.weights), has_bias ? c.real_bias(f.bias) : kNoValue};
+  if (has_bias && c.type(inputs[2]).rank() != 1) inputs[2] = c.reshape(inputs[2], {-1});
   if (sizes != kNoValue) inputs.push_back(sizes);
   return c.add(op, inputs, on_bytes ? c.declared() : Element{});
 }
@@ -130,7 +130,7 @@ Values depthwise_convolution_2d(Context& c) {
 /// Its weights are [D, H, W, I, O] in either layout.
 Values convolution_3d(Context& c) {
   const auto& d = c.descriptor<schema::Convolution3dLayer>();
-  const ValueId weights = c.type(c.input(1)).quant ? c.input(1) : c.real(1);
+  const ValueId weights = c.type(c.slot(1).value).quant ? c.slot(1).value : c.real(1);
   return convolve(c, Conv{.window = window_of(d)}, d.dataLayout(),
                   {{c.transpose(weights, {4, 0, 1, 2, 3})}, d.biasEnabled() ? c.slot(2) : Slot{}});
 }
@@ -223,7 +223,7 @@ Values batch_mat_mul(Context& c) {
   require(!(d.transposeX() && d.adjointX()) && !(d.transposeY() && d.adjointY()),
           "an input cannot be both transposed and adjoint");
   const auto operand = [&](int index, schema::DataLayout layout, bool adjoint) {
-    ValueId x = adjoint || has_several_scales(c.slot(index).info) ? c.real(index) : c.input(index);
+    ValueId x = adjoint ? c.real(index) : c.input(index);
     if (!is_channels_first(layout)) x = roll_channels(c, x, true);
     return adjoint ? adjugate(c, x) : x;
   };

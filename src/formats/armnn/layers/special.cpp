@@ -8,12 +8,15 @@ namespace {
 
 using L = schema::Layer;
 
-/// Its readers go by the slot's scales, not by those of the tensor inside.
+/// Its readers go by the slot's shape and scales, not by those of the tensor inside.
 Values constant(Context& c) {
-  const Slot stored = c.stored(c.table<schema::ConstantLayer>().input(), "tensor");
-  const schema::TensorInfo* info = c.output_count() == 1 ? c.layer().outputs[0] : nullptr;
-  if (!has_several_scales(info)) return {stored.value};
-  return {c.relabel(stored.value, {c.dtype(stored.value), constant_scales(c.file(), *info)})};
+  const schema::ConstTensor& stored = flat::or_defaults(c.table<schema::ConstantLayer>().input());
+  Tensor data = data_of(c.file(), stored);
+  const std::optional<Shape> shape = c.declared_shape();
+  if (shape && element_count(*shape) == data.size()) data = data.reshaped(shape->to_vector());
+  const bool has_own_scales = c.output_count() == 1 && has_several_scales(c.layer().outputs[0]);
+  return {
+      c.builder().constant(data, constant_scales(c.file(), has_own_scales ? *c.layer().outputs[0] : *stored.info()))};
 }
 
 Values detection_post_process(Context& c) {
