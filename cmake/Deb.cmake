@@ -1,4 +1,5 @@
-# `cpack` in the build folder makes one .deb of all that is installed.
+# `cpack` in the build folder makes one .deb of all that is installed, but for Arm NN's interfaces, whose files
+# would clash with Debian's packages of Arm NN.
 
 if(ULNA_IS_X86_64)
   set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE amd64)
@@ -27,6 +28,7 @@ if(ULNA_OPENCL)
 endif()
 
 set(CPACK_GENERATOR DEB)
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};ulna;Unspecified;/")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)

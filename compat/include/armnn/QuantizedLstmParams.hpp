@@ -1,0 +1,10 @@
+#pragma once
+
+#include "armnn/LstmParams.hpp"
+
+namespace armnn {
+
+struct QuantizedLstmInputParams : detail::GateWeights<ConstTensor> {};
+struct QuantizedLstmInputParamsInfo : detail::GateWeights<TensorInfo> {};
+
+}  // namespace armnn

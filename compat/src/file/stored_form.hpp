@@ -1,0 +1,17 @@
+// What a .armnn file holds in another way than a network does.
+#pragma once
+
+#include "network/graph.hpp"
+
+namespace ulna::compat {
+
+/// A sorted copy in which a parsed model is wrapped, and all depthwise weights have one layout.
+Graph stored_form_of(const Graph& graph);
+
+/// Undoes the wrapping. Any other graph stays as it is.
+void unwrap_model(Graph& graph);
+
+/// Whether a depthwise layer holds its weights as [M, I, H, W], going by the shapes where that is not known.
+bool has_old_layout(const Layer& depthwise);
+
+}  // namespace ulna::compat
