@@ -149,6 +149,21 @@ def test_quantized_layers_stay_on_integer_kernels(ulna, save, type, make):
     assert inspect(ulna, save, network, "--backend", "cpu")["placement"] == {"cpu": 1 + others}
 
 
+def test_a_quantized_network_changes_its_layout_only_at_its_ends(ulna, save):
+    d = Draw("chain", "QAsymmU8")
+    conv = convolved(d, "NCHW", "constants")
+    (x,) = conv.outputs
+    relu = moved("Activation", [x], lambda stored: np.maximum(stored, x.offset), {"activationFunction": "ReLu"})
+    total = d.layer("Addition", [x, *relu.outputs], x.real + relu.outputs[0].real)
+    whole = {"poolType": "Average", "poolHeight": 3, "poolWidth": 8, "strideX": 1, "strideY": 1, "dataLayout": "NCHW"}
+    pool = d.layer("Pooling2d", total.outputs, total.outputs[0].real.mean((2, 3), keepdims=True), whole)
+    network, _ = assemble(conv, relu, total, pool)
+    assert inspect(ulna, save, network, "--backend", "cpu")["placement"] == {"cpu": 4 + 2}
+    # Where nothing else reads the convolution, it takes the activation in.
+    network, _ = assemble(conv, relu)
+    assert inspect(ulna, save, network, "--backend", "cpu")["placement"] == {"cpu": 1 + 2}
+
+
 def wrapper(content, x, y):
     holder = Tensor("QAsymmU8", np.frombuffer(content, np.uint8), constant=True)
     layer = Layer("StandIn", [Tensor("Float32", x), holder], [Tensor("Float32", y)], name="ulna.model")
