@@ -5,7 +5,3 @@ ulna_warnings(ulna-bench-worker)
 add_executable(ulna-bench-shapes changing_shapes.cpp)
 target_link_libraries(ulna-bench-shapes PRIVATE ulna-core)
 ulna_warnings(ulna-bench-shapes)
-
-add_executable(ulna-bench-steps steps.cpp)
-target_link_libraries(ulna-bench-steps PRIVATE ulna-core)
-ulna_warnings(ulna-bench-steps)

@@ -1,3 +1,7 @@
+if(NOT ULNA_TFLITE OR NOT ULNA_ONNX)
+  message(FATAL_ERROR "ULNA_PYTHON needs ULNA_TFLITE and ULNA_ONNX")
+endif()
+
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 # scikit-build-core finds nanobind by itself.
 if(NOT SKBUILD)
@@ -8,7 +12,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(ulna-python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ulna ${sources})
-target_link_libraries(ulna-python PRIVATE ulna-core)
+target_link_libraries(ulna-python PRIVATE ulna-reports)
 target_link_options(ulna-python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)
 set_target_properties(ulna-python PROPERTIES
   OUTPUT_NAME _core

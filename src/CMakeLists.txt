@@ -1,7 +1,7 @@
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     core/*.cpp graph/*.cpp formats/*.cpp backends/*.cpp passes/*.cpp runtime/*.cpp c_api/*.cpp)
+     core/*.cpp graph/*.cpp formats/*.cpp backends/*.cpp passes/*.cpp runtime/*.cpp diagnosis/*.cpp c_api/*.cpp)
 list(FILTER sources EXCLUDE REGEX "^backends/cpu/kernels/")
 set(headers ${ULNA_XXHASH_HEADERS})
 
@@ -75,6 +75,9 @@ target_link_options(ulna-core INTERFACE LINKER:--build-id)
 
 set(core_objects $<TARGET_OBJECTS:ulna-core> ${kernel_objects} PARENT_SCOPE)
 
+if(ULNA_TOOLS OR ULNA_PYTHON)
+  add_subdirectory(reports)
+endif()
 if(ULNA_TOOLS)
   add_subdirectory(cli)
 endif()

@@ -46,6 +46,8 @@ class DeviceQueue {
   virtual void copy(DevicePlace from, DevicePlace to, Index bytes) = 0;
   /// Waits for all the work. Throws what a kernel met, such as an index out of range; the queue stays usable.
   virtual void finish() = 0;
+  /// Finishes the work so far, and returns the seconds that the device spends on the kernels that `launches` launches.
+  virtual double time(FunctionRef<void()> launches) = 0;
   /// The threads that may copy large transfers from now on, or null.
   virtual void use_threads(const Team* /*team*/) {}
 };
@@ -110,6 +112,8 @@ class Accelerator {
   virtual Step lower_copy(const ShapedGraph& shaped, const BlockCopy& copy) const = 0;
   /// Makes a plan's steps ready to run: builds their kernels.
   virtual void prepare(std::span<const Step> steps) const = 0;
+  /// How a step that has run was launched, for profiles.
+  virtual std::string describe_launches(const Step& /*step*/) const { return {}; }
 };
 
 }  // namespace ulna

@@ -137,6 +137,16 @@ class Matcher {
   Shape scores_;
 };
 
+/// For a Softmax that the Matcher left. Empty unless a product reads it as the weights of values.
+std::string_view why_not_attention(const Lowering& lowering, NodeId softmax) {
+  const ValueId weights = lowering.node(softmax).outputs[0];
+  const auto weighs = [&](const Use& use) { return use.input == 0 && lowering.node(use.node).op.is<MatMul>(); };
+  if (std::ranges::none_of(lowering.graph().value(weights).uses, weighs)) return {};
+  if (!lowering.type(weights).is_float32()) return "it is not float32";
+  if (!lowering.graph().is_only_use(weights)) return "its result is needed elsewhere too";
+  return "its input is not a scaled and masked product of queries and keys that nothing else reads";
+}
+
 AttentionForm form_of_node(const Lowering& lowering, NodeId id) {
   const Node& node = lowering.node(id);
   const Attention& op = *node.op.as<Attention>();
@@ -158,11 +168,15 @@ AttentionForm form_of_node(const Lowering& lowering, NodeId id) {
 
 }  // namespace
 
-std::optional<AttentionForm> find_attention(const Lowering& lowering, NodeId id) {
+std::optional<AttentionForm> find_attention(Lowering& lowering, NodeId id) {
   const Op& op = lowering.node(id).op;
   if (!op.is<Attention>() && !op.is<Softmax>()) return std::nullopt;
   std::optional<AttentionForm> form = op.is<Attention>() ? form_of_node(lowering, id) : Matcher(lowering).match(id);
-  if (!form) return std::nullopt;
+  if (!form) {
+    if (const std::string_view obstacle = why_not_attention(lowering, id); !obstacle.empty())
+      lowering.decline(id, "into one attention step", obstacle);
+    return std::nullopt;
+  }
   float scale = form->op.scale.value_or(1 / std::sqrt(static_cast<float>(form->q.shape[3])));
   trace_to_source(lowering, form->q, {.in_rows = true, .scale = &scale}, form->nodes);
   trace_to_source(lowering, form->k, {.shares_heads = true, .scale = &scale}, form->nodes);

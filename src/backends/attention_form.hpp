@@ -32,6 +32,6 @@ struct AttentionForm {
 
 /// Absent unless the open node is an Attention, or the Softmax of one that a file spells out. The views are traced to
 /// where the heads lie, and the scale is set. Call it before any of the nodes is lowered alone.
-std::optional<AttentionForm> find_attention(const Lowering& lowering, NodeId id);
+std::optional<AttentionForm> find_attention(Lowering& lowering, NodeId id);
 
 }  // namespace ulna

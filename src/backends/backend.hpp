@@ -6,6 +6,7 @@
 #include "backends/shaped_graph.hpp"
 #include "backends/step.hpp"
 #include "backends/weight_store.hpp"
+#include "graph/declined.hpp"
 #include "ulna/precision.hpp"
 
 namespace ulna {
@@ -34,6 +35,12 @@ class Lowering {
     const NodeId reader = graph().value(id).uses[0].node;
     return is_open(reader) ? reader : kNoNode;
   }
+  /// As `only_reader`, for a step that would take the reader in as a follower. Says why where there is none.
+  NodeId follower(ValueId id);
+  /// Says why a node was not fused with those before it. That counts only if it comes to start a step.
+  void decline(NodeId id, std::string_view fusion, std::string_view reason) {
+    declined_.push_back({id, fusion, reason});
+  }
   void add(Step step) {
     for (const NodeId id : step.nodes) open_[id] = false;
     steps_.push_back(std::move(step));
@@ -43,6 +50,7 @@ class Lowering {
     for (const NodeId id : run) open_[id] = true;
   }
   std::vector<Step> take_steps() { return std::move(steps_); }
+  std::vector<Declined> take_declined() { return std::move(declined_); }
 
  private:
   const ShapedGraph& shaped_;
@@ -51,7 +59,11 @@ class Lowering {
   const Team& team_;
   std::vector<bool> open_;
   std::vector<Step> steps_;
+  std::vector<Declined> declined_;
 };
+
+/// The fusion of an elementwise node into the step that makes its input.
+inline constexpr std::string_view kAsFollower = "into the step before it";
 
 class Accelerator;
 

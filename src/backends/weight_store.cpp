@@ -1,5 +1,6 @@
 #include "backends/weight_store.hpp"
 
+#include <array>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -88,6 +89,9 @@ struct WeightStore::State {
   std::unordered_map<const void*, Source> sources;
   Index sources_added = 0;
   std::unique_ptr<WeightCache> cache;
+  bool only_counts = false;
+  /// By side.
+  std::array<std::map<Key, Index, Before>, 2> counted;
 };
 
 WeightStore::WeightStore() : state_(std::make_unique<State>()) {}
@@ -103,6 +107,10 @@ const Buffer& WeightStore::get(const Key& key, FunctionRef<Buffer()> make) {
 
 const std::byte* WeightStore::packed(const Key& key, Index size, const Team& team, FunctionRef<void(std::byte*)> fill) {
   State& state = *state_;
+  if (state.only_counts) {
+    count(key, size, Side::Host);
+    return reinterpret_cast<const std::byte*>(&state);
+  }
   const std::scoped_lock lock(state.mutex);
   if (const auto found = state.packed.find(key); found != state.packed.end()) return found->second.bytes.data();
   const auto name = state.cache && size >= kLeastWorthACall ? state.name_in_cache(key) : std::nullopt;
@@ -124,6 +132,22 @@ Index WeightStore::byte_size() const {
   Index bytes = 0;
   for (const auto& [key, buffer] : state_->buffers) bytes += buffer.size();
   for (const auto& [key, weights] : state_->packed) bytes += std::ssize(weights.bytes);
+  return bytes;
+}
+
+void WeightStore::count_only() { state_->only_counts = true; }
+
+bool WeightStore::only_counts() const { return state_->only_counts; }
+
+void WeightStore::count(const Key& key, Index size, Side side) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->counted[static_cast<std::size_t>(side)].emplace(key, size);
+}
+
+Index WeightStore::counted_bytes(Side side) const {
+  const std::scoped_lock lock(state_->mutex);
+  Index bytes = 0;
+  for (const auto& [key, size] : state_->counted[static_cast<std::size_t>(side)]) bytes = checked_add(bytes, size);
   return bytes;
 }
 

@@ -43,6 +43,14 @@ class WeightStore {
 
   Index byte_size() const;
 
+  enum class Side : std::uint8_t { Host, Device };
+  /// For plans that never run. From now on `packed` only counts, and what it returns must not be read.
+  void count_only();
+  bool only_counts() const;
+  /// Adds to `counted_bytes`, once for each key.
+  void count(const Key& key, Index size, Side side);
+  Index counted_bytes(Side side) const;
+
   /// Makes a source known, with the constants that it stands for. The order of these calls is what names a source in
   /// the cache, where one that is not known never goes. Like `set_cache`, it is for before the store's first use.
   void add_source(const void* source, std::vector<std::span<const std::byte>> constants);

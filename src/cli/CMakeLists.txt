@@ -4,13 +4,13 @@ set_target_properties(ulna-cli PROPERTIES OUTPUT_NAME ulna)
 target_include_directories(ulna-cli SYSTEM PRIVATE ${ULNA_CLI11_HEADERS} ${ULNA_JSON_HEADERS} ${ULNA_EXIF_HEADERS})
 target_include_directories(ulna-cli SYSTEM PRIVATE ${ULNA_STB_HEADERS} ${ULNA_MINIZIP_HEADERS} ${ULNA_ZLIB_HEADERS})
 target_include_directories(ulna-cli SYSTEM PRIVATE ${ULNA_SNDFILE_HEADERS} ${ULNA_SAMPLERATE_HEADERS})
-target_link_libraries(ulna-cli PRIVATE ulna-core ${ULNA_EXIF_LIBRARY} ${ULNA_MINIZIP_LIBRARY})
+target_link_libraries(ulna-cli PRIVATE ulna-reports ${ULNA_EXIF_LIBRARY} ${ULNA_MINIZIP_LIBRARY})
 target_link_libraries(ulna-cli PRIVATE ${ULNA_SNDFILE_LIBRARY} ${ULNA_SAMPLERATE_LIBRARY})
 ulna_warnings(ulna-cli)
 # These are mostly library templates that run once, and optimising them would take most of the build's time.
 # A toolchain's _FORTIFY_SOURCE would then warn that it has no effect.
 if(NOT inherited_flags MATCHES "_FORTIFY_SOURCE")
-  set_source_files_properties(main.cpp json.cpp typed_tensor.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(main.cpp typed_tensor.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 
 if(ULNA_TFLITE)

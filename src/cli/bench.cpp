@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <random>
 
@@ -9,37 +8,32 @@
 #include "cli/commands.hpp"
 #include "cli/compile.hpp"
 #include "cli/inputs.hpp"
-#include "cli/reports.hpp"
+#include "core/stopwatch.hpp"
+#include "reports/json.hpp"
 #include "runtime/api.hpp"
 #include "ulna/opencl.hpp"
 
 namespace ulna::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double ms_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
-
-void time_runs(FunctionRef<void()> run, double seconds, BenchReport& report) {
+void time_runs(FunctionRef<void()> run, double seconds, reports::Benchmark& report) {
   // A tiny model runs millions of times a second, so past this many the times are a uniform sample.
   constexpr std::size_t kMostTimes = 1 << 20;
   std::vector<double> times;
   std::mt19937_64 random(0);
   report.min_ms = std::numeric_limits<double>::infinity();
-  const auto begin = Clock::now();
+  const Stopwatch begin;
   do {
-    const auto start = Clock::now();
+    const Stopwatch start;
     run();
-    const double ms = ms_since(start);
+    const double ms = start.ms();
     report.min_ms = std::min(report.min_ms, ms);
     if (++report.runs <= kMostTimes) {
       times.push_back(ms);
     } else if (const std::size_t slot = random() % report.runs; slot < kMostTimes) {
       times[slot] = ms;
     }
-  } while (ms_since(begin) < 1000 * seconds);
+  } while (begin.ms() < 1000 * seconds);
   std::ranges::sort(times);
   report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   report.p99_ms = times[(times.size() * 99 - 1) / 100];
@@ -52,7 +46,7 @@ std::vector<opencl::Tensor> upload_all(const Program& program, Runner& runner, s
   return uploaded;
 }
 
-void print(const BenchReport& report) {
+void print(const reports::Benchmark& report) {
   fmt::print("median        {:.4g} ms (min {:.4g}, p99 {:.4g}, over {})\n", report.median_ms, report.min_ms,
              report.p99_ms, counted(report.runs, "run"));
   fmt::print("first result  {:.1f} ms from opening the file{}\n", report.first_result_ms,
@@ -70,36 +64,29 @@ void print(const BenchReport& report) {
 
 void bench(const Arguments& arguments) {
   Notes notes;
-  BenchReport report;
-  const auto opened = Clock::now();
+  reports::Benchmark report;
+  const Stopwatch opened;
   const Model model = load(arguments.model);
   const Program program = compile_as_asked(model, arguments, notes);
   const std::string missing = program.missing_backends();
   require(!arguments.on_device || !program.device().empty(), "--on-device needs an OpenCL device{}",
           missing.empty() ? ". Add --backend opencl" : fmt::format(" ({})", missing));
   Runner runner(program);
-  report.first_result_ms = ms_since(opened);
+  report.first_result_ms = opened.ms();
 
-  std::vector<Tensor> inputs = read_inputs(arguments, model, program, notes);
-  const bool made_up = !std::ranges::all_of(inputs, [](const Tensor& input) { return static_cast<bool>(input); });
-  make_up_inputs(inputs, arguments.options, model, program, notes);
   std::vector<Tensor> outputs(program.outputs().size());
   std::vector<opencl::Tensor> device_inputs;
   std::vector<opencl::Tensor> device_outputs(outputs.size());
-  const auto run = [&] {
-    arguments.on_device ? opencl::run(runner, device_inputs, device_outputs) : runner.run(inputs, outputs);
-  };
-  const auto first_run = Clock::now();
-  try {
+  with_any_inputs(arguments, model, program, notes, [&](const std::vector<Tensor>& inputs) {
+    const auto run = [&] {
+      arguments.on_device ? opencl::run(runner, device_inputs, device_outputs) : runner.run(inputs, outputs);
+    };
+    const Stopwatch first_run;
     if (arguments.on_device) device_inputs = upload_all(program, runner, inputs);
     run();
-  } catch (const Error& error) {
-    if (!made_up) throw;
-    throw Error(fmt::format("{} (with made-up inputs: give sizes with --shape, or files with -i)", error.what()));
-  }
-  report.first_result_ms += ms_since(first_run);
-
-  time_runs(run, arguments.seconds, report);
+    report.first_result_ms += first_run.ms();
+    time_runs(run, arguments.seconds, report);
+  });
   report.driver_ms = std::chrono::duration<double, std::milli>(program.impl().backends.driver_start).count();
   report.device = program.device();
   report.on_device = arguments.on_device;
@@ -111,7 +98,7 @@ void bench(const Arguments& arguments) {
   note_cache_problem(program, notes);
   notes.print();
   if (arguments.json) {
-    fmt::print("{}\n", to_json(report));
+    fmt::print("{}\n", reports::to_json(report));
   } else {
     print(report);
   }

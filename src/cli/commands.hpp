@@ -38,11 +38,21 @@ struct Arguments {
   bool on_device = false;
   bool json = false;
   std::optional<std::string> dot;
+  std::optional<std::string> dot_optimized;
+  std::optional<std::string> trace;
+  std::optional<std::string> html;
+  std::vector<std::string> against = {"ref"};
+  double tolerance = 0;
+  std::optional<std::string> original;
+  /// Each is FILE, NAME=FILE or a folder.
+  std::vector<std::string> expected;
 };
 
 void run(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
+void profile(const Arguments& arguments);
+void compare(const Arguments& arguments);
 void list_devices(const Arguments& arguments);
 
 }  // namespace ulna::cli

@@ -5,6 +5,7 @@
 #include "cli/progress.hpp"
 #include "core/error.hpp"
 #include "core/os/descriptor.hpp"
+#include "reports/json.hpp"
 #include "runtime/warnings.hpp"
 
 namespace ulna::cli {
@@ -25,15 +26,9 @@ Program compile_as_asked(const Model& model, const Arguments& arguments, Notes& 
   return program;
 }
 
-std::map<std::string, int> count_by(const std::vector<NodeInfo>& nodes, std::string NodeInfo::* field) {
-  std::map<std::string, int> counts;
-  for (const NodeInfo& node : nodes) ++counts[node.*field];
-  return counts;
-}
-
 std::string describe_placement(const std::vector<NodeInfo>& nodes) {
   std::string text;
-  for (const auto& [backend, count] : count_by(nodes, &NodeInfo::backend)) {
+  for (const auto& [backend, count] : reports::count_by_backend(nodes)) {
     text +=
         fmt::format("{}{} on {}", text.empty() ? "" : ", ", counted(static_cast<std::size_t>(count), "node"), backend);
   }

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <map>
-
 #include "cli/commands.hpp"
 #include "cli/text.hpp"
 
 namespace ulna::cli {
 
 Program compile_as_asked(const Model& model, const Arguments& arguments, Notes& notes);
-
-/// How many nodes have each value of a field, such as their backend.
-std::map<std::string, int> count_by(const std::vector<NodeInfo>& nodes, std::string NodeInfo::* field);
 
 /// Such as "63 nodes on cpu, 1 node on ref".
 std::string describe_placement(const std::vector<NodeInfo>& nodes);

@@ -4,6 +4,7 @@
 #include "cli/picture_folder.hpp"
 #include "cli/recording.hpp"
 #include "cli/text.hpp"
+#include "core/function_ref.hpp"
 
 namespace ulna::cli {
 
@@ -30,8 +31,9 @@ std::vector<Tensor> read_inputs(const Arguments& arguments, const Model& model, 
 void require_all_inputs(const std::vector<Tensor>& tensors, const Program& program,
                         std::optional<std::size_t> later = {}, std::string_view other_remedy = {});
 
-/// Fills the inputs that have no tensor with seeded values that most models accept.
-void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const Model& model, const Program& program,
-                    Notes& notes);
+/// Calls `use` on one set of inputs. Those that are not given get seeded values that most models accept, and an error
+/// then says so.
+void with_any_inputs(const Arguments& arguments, const Model& model, const Program& program, Notes& notes,
+                     FunctionRef<void(const std::vector<Tensor>&)> use);
 
 }  // namespace ulna::cli

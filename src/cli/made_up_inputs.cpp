@@ -48,8 +48,6 @@ void fill(Tensor& tensor, const TensorInfo& input, std::mt19937& random) {
   }
 }
 
-}  // namespace
-
 void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const Model& model, const Program& program,
                     Notes& notes) {
   const std::map<std::string, Index> sizes = named_sizes(tensors, model.inputs(options.entry), options);
@@ -72,6 +70,21 @@ void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const 
       notes.add(fmt::format("input {} {} was made up as {}. Choose its dynamic sizes with --shape", quote(input.name),
                             describe_shape(input), shape));
     }
+  }
+}
+
+}  // namespace
+
+void with_any_inputs(const Arguments& arguments, const Model& model, const Program& program, Notes& notes,
+                     FunctionRef<void(const std::vector<Tensor>&)> use) {
+  std::vector<Tensor> inputs = read_inputs(arguments, model, program, notes);
+  const bool are_given = std::ranges::all_of(inputs, [](const Tensor& input) { return static_cast<bool>(input); });
+  make_up_inputs(inputs, arguments.options, model, program, notes);
+  try {
+    use(inputs);
+  } catch (const Error& error) {
+    if (are_given) throw;
+    fail("{} (with made-up inputs: give sizes with --shape, or files with -i)", error.what());
   }
 }
 

@@ -1,6 +1,7 @@
 // The command line, and the exit status.
 
 #include <CLI/CLI.hpp>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 #include <csignal>
@@ -22,6 +23,8 @@ constexpr const char* kExamples = R"(Examples:
   ulna run mobilenet.tflite -i cat.jpg --labels labels.txt
   ulna bench resnet.onnx --threads 1
   ulna inspect model.onnx
+  ulna profile model.onnx --html profile.html
+  ulna compare model.onnx -i cat.jpg --backend opencl
 
 `ulna COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 refused or failed, 2 wrong usage.)";
@@ -41,6 +44,15 @@ constexpr const char* kBenchExamples = R"(Examples:
 constexpr const char* kInspectExamples = R"(Examples:
   ulna inspect model.tflite
   ulna inspect model.onnx --dot graph.dot && dot -Tsvg graph.dot -o graph.svg)";
+
+constexpr const char* kProfileExamples = R"(Examples:
+  ulna profile mobilenet.tflite --threads 1
+  ulna profile resnet.onnx --backend opencl --html profile.html --trace trace.json)";
+
+constexpr const char* kCompareExamples = R"(Examples:
+  ulna compare resnet.onnx -i cat.jpg --backend opencl --precision fp16
+  ulna compare int8.tflite -i cat.jpg --original float.tflite
+  ulna compare model.onnx -i x.npy --expect y.npy)";
 
 /// CLI11's own conversions take "010" as octal and "-1" as unsigned, and its ranges let NaN through.
 template <class T>
@@ -114,6 +126,14 @@ bool parse_shape(const std::string& word, Options& options) {
   return !sizes.empty() && std::ranges::min(sizes) >= 0;
 }
 
+void add_backends(CLI::App& command, const std::string& name, const std::string& help,
+                  std::vector<std::string>& target) {
+  add_value(command, name, "NAME,...", help, "names such as cpu,ref", [&](const std::string& word) {
+    target = CLI::detail::split(word, ',');
+    return std::ranges::count(target, "") == 0;
+  });
+}
+
 void add_library_option(CLI::App& command, opencl::Options& options) {
   add_text(command, "--opencl-library", "FILE", "The OpenCL loader or driver to open", options.library);
 }
@@ -134,11 +154,8 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
   Options& options = arguments.options;
   command.add_option("MODEL", arguments.model, "A .tflite, .onnx or .armnn file")->required()->type_name("");
   command.option_defaults()->group("With any model");
-  add_value(command, "--backend", "NAME,...", "Backends in order of preference; see `ulna devices` (default: cpu)",
-            "names such as cpu,ref", [&](const std::string& word) {
-              options.backends = CLI::detail::split(word, ',');
-              return std::ranges::count(options.backends, "") == 0;
-            });
+  add_backends(command, "--backend", "Backends in order of preference; see `ulna devices` (default: cpu)",
+               options.backends);
   command.add_flag_callback("--no-fallback", [&] { options.fallback = false; }, "Use only the listed backends");
   add_number(command, "--threads", "N", "Threads (default: one for each usable CPU, little cores aside)",
              "a number from 1 to " + std::to_string(kMaxThreads), 1, kMaxThreads, options.threads);
@@ -192,6 +209,45 @@ void add_input_options(CLI::App& command, Arguments& arguments) {
              "a whole number from 1", 1, INT_MAX, arguments.rate);
 }
 
+void add_diagnoses(CLI::App& app, Arguments& arguments) {
+  CLI::App& inspect_command =
+      *app.add_subcommand("inspect", "Will it run here? Contents, placement, memory and obstacles");
+  inspect_command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_text(inspect_command, "--dot", "FILE", "Draw the imported graph, for Graphviz", arguments.dot);
+  add_text(inspect_command, "--dot-optimized", "FILE", "Draw the graph as it is optimised and placed",
+           arguments.dot_optimized);
+  add_model_options(inspect_command, arguments);
+  inspect_command.footer(kInspectExamples)->callback([&] { inspect(arguments); });
+
+  CLI::App& profile_command =
+      *app.add_subcommand("profile", "Why is it slow? Each node's time, beside this machine's limits");
+  add_input_options(profile_command, arguments);
+  add_number(profile_command, "--seconds", "S", "How long to run (default: 2)", "a number from 0", 0.0, HUGE_VAL,
+             arguments.seconds);
+  add_number(profile_command, "--top", "K", "How many of the slowest nodes to print (default: 20)",
+             "a whole number from 1", 1, INT_MAX, arguments.top);
+  profile_command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_text(profile_command, "--trace", "FILE", "Write a trace, for Perfetto", arguments.trace);
+  add_text(profile_command, "--html", "FILE", "Write a report that opens offline", arguments.html);
+  add_model_options(profile_command, arguments);
+  profile_command.footer(kProfileExamples)->callback([&] { profile(arguments); });
+
+  CLI::App& compare_command =
+      *app.add_subcommand("compare", "Where does it go wrong? Each layer's error, beside a reference");
+  add_input_options(compare_command, arguments);
+  add_backends(compare_command, "--against",
+               "The reference's backends; it runs in fp32 without rewrites (default: ref)", arguments.against);
+  add_text(compare_command, "--original", "MODEL", "The float model that MODEL was quantised from, as the reference",
+           arguments.original);
+  add_list(compare_command, "--expect", "[NAME=]FILE",
+           "What an output should be: a .npy file, or a folder from `ulna run -o`", arguments.expected);
+  add_number(compare_command, "--tolerance", "T", "The error that a layer may add, as a share of its largest value",
+             "a number above 0", DBL_MIN, HUGE_VAL, arguments.tolerance);
+  compare_command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_model_options(compare_command, arguments);
+  compare_command.footer(kCompareExamples)->callback([&] { compare(arguments); });
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& run_command = *app.add_subcommand("run", "Run a model, and summarise, rank or save its outputs");
   add_input_options(run_command, arguments);
@@ -216,11 +272,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_model_options(bench_command, arguments);
   bench_command.footer(kBenchExamples)->callback([&] { bench(arguments); });
 
-  CLI::App& inspect_command = *app.add_subcommand("inspect", "Show a model's inputs, outputs, operators and placement");
-  inspect_command.add_flag("--json", arguments.json, "Print one JSON object");
-  add_text(inspect_command, "--dot", "FILE", "Draw the imported graph, for Graphviz", arguments.dot);
-  add_model_options(inspect_command, arguments);
-  inspect_command.footer(kInspectExamples)->callback([&] { inspect(arguments); });
+  add_diagnoses(app, arguments);
 
   CLI::App& devices_command = *app.add_subcommand("devices", "List the backends and what they run on");
   add_library_option(devices_command, arguments.options.opencl);

@@ -4,10 +4,22 @@
 #include <cctype>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 
 #include "core/error.hpp"
+#include "core/os/file.hpp"
 
 namespace ulna::cli {
+namespace {
+
+std::string scaled(std::int64_t count, double base, std::span<const char* const> units) {
+  auto value = static_cast<double>(count);
+  std::size_t unit = 0;
+  for (; value >= base && unit + 1 < units.size(); ++unit) value /= base;
+  return fmt::format("{:.{}f}{}", value, unit == 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2, units[unit]);
+}
+
+}  // namespace
 
 void Notes::add(std::string note) {
   if (std::ranges::find(notes_, note) == notes_.end()) notes_.push_back(std::move(note));
@@ -15,16 +27,6 @@ void Notes::add(std::string note) {
 
 void Notes::print() const {
   for (const std::string& note : notes_) print_message("note: " + note);
-}
-
-std::string printable(std::string_view text) {
-  const std::string quoted = quote(text);
-  std::string result;
-  for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] == '\\' && (quoted[i + 1] == '\\' || quoted[i + 1] == '"')) ++i;
-    result += quoted[i];
-  }
-  return result;
 }
 
 void print_message(std::string_view message) {
@@ -46,6 +48,34 @@ std::string lower_case(std::string text) {
 
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string quote_briefly(std::string_view name) {
+  constexpr std::size_t kHead = 48;
+  constexpr std::size_t kTail = 20;
+  if (name.size() <= kHead + kTail + 3) return quote(name);
+  const auto start_of_character = [&](std::size_t at) {
+    while (at > 0 && (static_cast<unsigned char>(name[at]) & 0xc0) == 0x80) --at;
+    return at;
+  };
+  return quote(fmt::format("{}...{}", name.substr(0, start_of_character(kHead)),
+                           name.substr(start_of_character(name.size() - kTail))));
+}
+
+std::string describe_count(std::int64_t count) { return scaled(count, 1000, std::array{"", " k", " M", " G", " T"}); }
+
+std::string describe_bytes(std::int64_t bytes) {
+  return scaled(bytes, 1024, std::array{" B", " KiB", " MiB", " GiB", " TiB"});
+}
+
+void write_text(const std::string& path, std::string_view text) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::symlink_status(path, ignored);
+  if (!exists(status) || is_regular_file(status)) {
+    os::write_file(path, {std::as_bytes(std::span(text))});
+  } else if (!(std::ofstream(path) << text).flush()) {
+    fail("cannot write {}: {}", quote(path), std::strerror(errno));
+  }
 }
 
 bool is_open(const Dimension& dimension, bool first) { return dimension.size < 0 || (dimension.dynamic && !first); }

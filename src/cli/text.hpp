@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/printable.hpp"
 #include "ulna/ulna.hpp"
 
 namespace ulna::cli {
@@ -20,9 +21,6 @@ class Notes {
   std::vector<std::string> notes_;
 };
 
-/// Escapes control characters and invalid UTF-8 as `quote` does, but leaves quotes and backslashes alone.
-std::string printable(std::string_view text);
-
 /// Prints "ulna: MESSAGE" on standard error. The message may have several lines.
 void print_message(std::string_view message);
 
@@ -34,6 +32,18 @@ std::string lower_case(std::string text);
 
 /// Such as "1 node" or "3 nodes".
 std::string counted(std::size_t count, std::string_view noun);
+
+/// As `quote`, with the middle of a long name left out.
+std::string quote_briefly(std::string_view name);
+
+/// Such as "602" or "3.51 M".
+std::string describe_count(std::int64_t count);
+
+/// Such as "96 B" or "13.4 MiB".
+std::string describe_bytes(std::int64_t bytes);
+
+/// A plain file appears whole or not at all. A link or a pipe, such as /dev/stdout, is written through.
+void write_text(const std::string& path, std::string_view text);
 
 /// Whether the file leaves the size to the caller. A TFLite input's first dimension may always change, but the size
 /// that it has is the one meant.

@@ -9,28 +9,6 @@
 namespace ulna {
 namespace {
 
-/// Files that people mistake for a model.
-struct Foreign {
-  std::size_t offset;
-  std::string_view magic;
-  std::string_view what;
-};
-
-constexpr std::array kForeign = {
-    Foreign{0, "version https://git-lfs", "a Git LFS pointer, not the model itself. Fetch it with git lfs pull"},
-    Foreign{0, "<", "a web page or other markup, not a model. Download the raw file"},
-    Foreign{0, "PK\3\4", "a zip archive. Unpack it or, if PyTorch or Keras saved it, export it to ONNX or TFLite"},
-    Foreign{0, "\x1f\x8b", "a gzip archive. Unpack it"},
-    Foreign{0, "\x80\2", "a PyTorch or other Python pickle. Export the model to ONNX"},
-    Foreign{0, "\x89HDF", "a Keras HDF5 file. Convert the model to TFLite"},
-    Foreign{0, "GGUF", "a GGUF file. Use an ONNX export of the model"},
-    Foreign{8, "{\"", "a safetensors file, which holds weights but no graph. Export the model to ONNX"},
-    Foreign{0, "\x93NUMPY", "a NumPy array, not a model. Give the model first, and inputs after it"},
-    Foreign{0, "\x89PNG", "a PNG picture, not a model. Give the model first, and inputs after it"},
-    Foreign{0, "\xff\xd8\xff", "a JPEG picture, not a model. Give the model first, and inputs after it"},
-    Foreign{4, "ORTM", "in ONNX Runtime's own format. Use the .onnx file that it was made from"},
-};
-
 std::string_view text_of(const SharedBytes& file) {
   return {reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()};
 }
@@ -63,12 +41,6 @@ ModelData import_tflite_or_onnx(const SharedBytes& file, const std::string& path
   const std::string_view text = text_of(file);
   if (has_identifier(text, "TFL3")) return tflite::import(file, custom_operators);
   refuse_foreign_file(text);
-  const bool starts_as_onnx = text.starts_with('\b');  // Its first field, the IR version.
-  for (const Foreign& foreign : kForeign) {
-    if (!starts_as_onnx && text.size() > foreign.offset && text.substr(foreign.offset).starts_with(foreign.magic)) {
-      fail("this is {}", foreign.what);
-    }
-  }
   require(looks_like_onnx(text), "this is not a TFLite, ONNX or Arm NN model. Export the model to TFLite or ONNX");
   return onnx::import(file, path, custom_operators);
 }

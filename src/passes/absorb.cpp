@@ -171,12 +171,12 @@ bool fold_channel_arithmetic(Rewriter& r, const Node& node) {
   if (binary->kind == Add || binary->kind == Sub) {
     for (Index c = 0; c < channels; ++c) bias[c] += binary->kind == Add ? (*operand)[c] : -(*operand)[c];
   } else {
-    // Weights that others read too would be held twice.
-    if (graph.constant(inputs[1]) == nullptr || !graph.type(inputs[1]).is_float32() || !graph.is_only_use(inputs[1]))
-      return false;
+    constexpr std::string_view kFusion = "into the weights before it";
+    if (graph.constant(inputs[1]) == nullptr || !graph.type(inputs[1]).is_float32()) return false;
+    if (!graph.is_only_use(inputs[1])) return r.decline(node, kFusion, "they are shared, and would be held twice");
     for (Index c = 0; c < channels; ++c) {
       if (binary->kind == Div) (*operand)[c] = 1 / (*operand)[c];
-      if (!std::isfinite((*operand)[c])) return false;
+      if (!std::isfinite((*operand)[c])) return r.decline(node, kFusion, "it divides by zero");
       bias[c] *= (*operand)[c];
     }
     inputs[1] = r.constant(scaled_weights(graph, *product, *operand));
@@ -195,7 +195,10 @@ bool fold_pad(Rewriter& r, const Node& node) {
   const Node& pad = *graph.producer(node.inputs[0]);
   Window window = conv != nullptr ? conv->window : pool->window;
   const std::optional<Pad::Amounts> zeros = spatial_zeros(graph, pad);
-  if (!zeros || window.padding != Padding::Explicit || window.ceil_mode) return false;
+  constexpr std::string_view kFusion = "into the padding of the window after it";
+  if (!zeros) return r.decline(pad, kFusion, "it does not add constant zeros to the spatial axes alone");
+  if (window.padding != Padding::Explicit || window.ceil_mode)
+    return r.decline(pad, kFusion, "that window works out its own padding");
   window.before = sum_of(zeros->before, window.before);
   window.after = sum_of(zeros->after, window.after);
   Builder::Inputs inputs = node.inputs;
@@ -208,8 +211,9 @@ bool fold_pad(Rewriter& r, const Node& node) {
   Pool padded = *pool;
   padded.window = window;
   padded.count_padding = pool->kind == Pool::Kind::Average;
-  return can_pool_over_padding(graph, node, inputs[0], padded) &&
-         r.replace(node.outputs[0], r.rebuild(node, padded, inputs));
+  if (!can_pool_over_padding(graph, node, inputs[0], padded))
+    return r.decline(pad, kFusion, "this pool treats zeros and padding differently");
+  return r.replace(node.outputs[0], r.rebuild(node, padded, inputs));
 }
 
 }  // namespace ulna::rules

@@ -58,4 +58,9 @@ void optimize(Graph& graph) {
   Rewriter(graph).run(list);
 }
 
+std::vector<Declined> declined_rewrites(Graph graph) {
+  using namespace rules;
+  return Rewriter(graph).explain(std::array{sink_transpose, fold_channel_arithmetic, fold_pad, fold_qdq});
+}
+
 }  // namespace ulna

@@ -96,20 +96,25 @@ bool fold_qdq(Rewriter& r, const Node& node) {
   if (!node.op.is<Convert>() || node.arithmetic != Arithmetic::Onnx) return false;
   const Element result = graph.type(node.outputs[0]).element();
   const Node* inner = graph.producer(node.inputs[0]);
-  if (!result.is_quantized_8_bit() || result.quant->scale() <= 0 || !graph.type(node.inputs[0]).is_float32() ||
-      inner == nullptr || inner->outputs.size() != 1 || !graph.is_only_use(node.inputs[0])) {
+  if (!result.quant || !graph.type(node.inputs[0]).is_float32() || inner == nullptr || inner->outputs.size() != 1)
     return false;
-  }
+  const auto declined = [&](std::string_view reason) {
+    return r.decline(*inner, "with the quantisation around it, as an integer kernel", reason);
+  };
+  if (!result.is_quantized_8_bit() || result.quant->scale() <= 0)
+    return declined("its result does not become bytes with one positive scale");
+  if (!graph.is_only_use(node.inputs[0])) return declined("its float result is needed too");
   Builder::Inputs inputs = inner->inputs;
   if (inner->op.is<Conv>() || inner->op.is<ConvTranspose>() || inner->op.is<MatMul>()) {
-    if (!quantize_product_inputs(r, inputs)) return false;
+    if (!quantize_product_inputs(r, inputs))
+      return declined("its input or weights are not quantised to bytes, or its bias does not fit 32 bits");
   } else {
     const int moved = moved_inputs(*inner);
     const int count = std::max(moved, computed_inputs(inner->op));
-    if (count == 0) return false;
+    if (count == 0) return declined("this operator has no integer form");
     for (int i = 0; i < count; ++i) {
       inputs[i] = quantized_activation(graph, inputs[i]);
-      if (inputs[i] == kNoValue) return false;
+      if (inputs[i] == kNoValue) return declined("an input is not quantised to bytes with one scale");
       if (moved > 0) inputs[i] = r.add(Convert{}, {inputs[i]}, result);
     }
   }
@@ -124,7 +129,9 @@ bool keep_weights_quantized(Rewriter& r, const Node& node) {
   if (graph.constant(node.inputs[0]) == nullptr || !graph.is_only_use(node.outputs[0])) return false;
   const Use use = graph.value(node.outputs[0]).uses[0];
   const Node& product = graph.node(use.node);
-  if (!product.op.is<MatMul>() || use.input != 1 || graph.type(node.inputs[0]).rank() != 2) return false;
+  if (!product.op.is<MatMul>() || use.input != 1 || graph.type(node.inputs[0]).rank() != 2 ||
+      !is_8_bit_integer(graph.type(node.inputs[0]).dtype))
+    return false;
   Builder::Inputs inputs = product.inputs;
   inputs[1] = node.inputs[0];
   return r.replace(product.outputs[0], r.rebuild(product, product.op, inputs));

@@ -58,6 +58,34 @@ void Rewriter::visit(NodeId id, std::span<const Rule> rules) {
   }
 }
 
+std::vector<Declined> Rewriter::explain(std::span<const Rule> rules) {
+  std::vector<Declined> declined;
+  declined_ = &declined;
+  const NodeId count = graph().node_count();
+  rewrites_.assign(count, 0);
+  for (NodeId id = 0; id < count; ++id) {
+    const NodeId first_new = graph().node_count();
+    for (const Rule rule : rules) {
+      stand_for(graph().node(id));
+      try {
+        rule(*this, graph().node(id));
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    for (NodeId added = graph().node_count() - 1; added >= first_new; --added) {
+      if (graph().node(added).op) graph().remove_node(added);
+    }
+  }
+  declined_ = nullptr;
+  return declined;
+}
+
+bool Rewriter::decline(const Node& node, std::string_view fusion, std::string_view reason) {
+  if (declined_ != nullptr) declined_->push_back({graph().value(node.outputs[0]).producer, fusion, reason});
+  return false;
+}
+
 bool Rewriter::replace(ValueId from, ValueId to) {
   replaced_.emplace_back(from, to);
   return true;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/builder.hpp"
+#include "graph/declined.hpp"
 
 namespace ulna {
 
@@ -24,6 +25,11 @@ class Rewriter : public Builder {
   /// Takes a sorted graph, and leaves it sorted.
   void run(std::span<const Rule> rules);
 
+  /// Asks rules that have been run to their end why they leave each node as it is. The graph is spoilt afterwards.
+  std::vector<Declined> explain(std::span<const Rule> rules);
+
+  /// For a rule that has found its pattern but cannot apply: says why `node` stays. Returns false, for it to return.
+  bool decline(const Node& node, std::string_view fusion, std::string_view reason);
   /// Makes the readers of `from` read `to`, once the rule has returned. Returns true, for a rule to return.
   bool replace(ValueId from, ValueId to);
   /// Adds a node like `node`, with the same output element, in its name and arithmetic.
@@ -46,6 +52,8 @@ class Rewriter : public Builder {
   std::vector<int> rewrites_;
   /// The values that the current rule has replaced, and what with.
   std::vector<std::pair<ValueId, ValueId>> replaced_;
+  /// Set while explaining.
+  std::vector<Declined>* declined_ = nullptr;
 };
 
 /// The value of a constant with one element, as a real number.

@@ -82,6 +82,15 @@ std::optional<Ints> common_permutation(const Graph& graph, const Node& node) {
   return std::nullopt;
 }
 
+/// Declines to sink the transposes that `node` reads.
+bool stays_before(Rewriter& r, const Node& node, std::string_view reason) {
+  for (const ValueId input : std::span(node.inputs).first(std::min<std::size_t>(kReach, node.inputs.size()))) {
+    if (r.graph().producer_as<Transpose>(input) != nullptr)
+      r.decline(*r.graph().producer(input), "with a transpose that undoes it", reason);
+  }
+  return false;
+}
+
 /// The node in the layout before the transpose, and the permutation that its outputs then need.
 struct Sunk {
   Op op;
@@ -223,14 +232,14 @@ bool sink_transpose(Rewriter& r, const Node& node) {
   Sunk sunk{node.op, node.inputs, {}};
   if (is_elementwise(node.op) || node.op.is<Concat>()) {
     const std::optional<Ints> permutation = common_permutation(graph, node);
-    if (!permutation) return false;
+    if (!permutation) return stays_before(r, node, "the node that reads it has other inputs in another layout");
     sunk.permutation = *permutation;
     for (ValueId& input : sunk.inputs) input = untransposed(r, input, *permutation);
     if (const auto* concat = node.op.as<Concat>()) sunk.op = with_axis_mapped(*concat, *permutation);
   } else if (const auto* transpose = graph.producer_as<Transpose>(node.inputs[0])) {
     sunk.permutation = transpose->permutation;
     sunk.inputs[0] = graph.producer(node.inputs[0])->inputs[0];
-    if (!map_named_axes(r, node, sunk)) return false;
+    if (!map_named_axes(r, node, sunk)) return stays_before(r, node, "the node that reads it needs this layout");
   } else {
     return false;
   }

@@ -14,6 +14,7 @@ struct [[gnu::visibility("hidden")]] Model::Impl {
   /// Starts every message about the model: its path and ": ", or nothing.
   std::string prefix;
   ModelData data;
+  double import_ms = 0;
 
   /// The default for an empty name.
   const Entry& entry(std::string_view name) const;
@@ -23,6 +24,9 @@ struct [[gnu::visibility("hidden")]] Model::Impl {
 
 struct [[gnu::visibility("hidden")]] Program::Impl {
   std::string prefix;
+  Options options;
+  /// What it took to get here, in order: a literal, and milliseconds.
+  std::vector<std::pair<std::string_view, double>> phases;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<Variable> variables;
@@ -40,6 +44,23 @@ struct [[gnu::visibility("hidden")]] Program::Impl {
 
   std::string cache_problem() const;
 };
+
+/// What compiling throws if nodes cannot run. Its message has only the first few.
+class Obstacles : public Error {
+ public:
+  Obstacles(const std::string& message, std::vector<std::string> all)
+      : Error(message), all_(std::make_shared<const std::vector<std::string>>(std::move(all))) {}
+  const std::vector<std::string>& all() const { return *all_; }
+
+ private:
+  std::shared_ptr<const std::vector<std::string>> all_;
+};
+
+/// As one message.
+std::string list_obstacles(const std::vector<std::string>& obstacles, std::size_t most);
+
+/// Makes the tensors of these names the outputs of `graph`, which is a copy of the entry's.
+void choose_outputs(Graph& graph, const Entry& entry, const std::vector<std::string>& names);
 
 /// After a copy the file may change, though its external data is mapped all the same.
 enum class FileUse : std::uint8_t { Map, Copy };

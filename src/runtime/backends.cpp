@@ -39,6 +39,13 @@ const Backend* Backends::on_device() const {
   return found != list.end() ? found->get() : nullptr;
 }
 
+std::string Backends::fallback_reason(const NodePlacement& placement) const {
+  const auto is_chosen = [&](const auto& backend) { return backend.get() == placement.backend; };
+  if (missing.empty() || std::ranges::any_of(std::span(list).first(missing_at), is_chosen))
+    return placement.fallback_reason;
+  return missing + (placement.fallback_reason.empty() ? "" : "; ") + placement.fallback_reason;
+}
+
 Backends make_backends(const Options& options) {
   require(!options.backends.empty(), "no backend is listed. {}", kChoices);
   std::vector<std::string> names = options.backends;

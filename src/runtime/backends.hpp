@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "backends/backend.hpp"
+#include "runtime/placement.hpp"
 #include "ulna/ulna.hpp"
 
 namespace ulna {
@@ -25,6 +25,8 @@ struct Backends {
 
   /// The one with a device, or null.
   const Backend* on_device() const;
+  /// As NodeInfo's.
+  std::string fallback_reason(const NodePlacement& placement) const;
 };
 
 /// Those that `options` allows.

@@ -13,11 +13,15 @@ void Executor::fetch(std::span<const SlotId> slots, std::span<const SlotId> more
   for (const std::span<const SlotId> some : {slots, more}) {
     for (const SlotId slot : some) {
       if (slot == kNoSlot || !slots_[slot].is_only_on_device()) continue;
-      device_->fetch(slots_[slot], pool_);
+      transfer(Watcher::Direction::ToHost, slot, [&] { device_->fetch(slots_[slot], pool_); });
       waits = true;
     }
   }
   if (waits) device_->finish();
+}
+
+void Executor::transfer(Watcher::Direction direction, SlotId slot, Watcher::Work work) {
+  watcher_ != nullptr ? watcher_->transfer(direction, slot, slots_[slot], work) : work();
 }
 
 Box Executor::kept(Box box) {
@@ -118,7 +122,8 @@ void Executor::run_on_device(const Stage& stage, const Plan& plan) {
   bases.assign(Plan::kFirstInputBase, nullptr);
   for (std::size_t i = 0; i < stage.inputs.size(); ++i) {
     Box& box = slots_[stage.inputs[i]];
-    if (layout.reads_input[i]) device_->send(box);
+    if (layout.reads_input[i] && !box.memory)
+      transfer(Watcher::Direction::ToDevice, stage.inputs[i], [&] { device_->send(box); });
     bases.push_back(box.memory.get());
   }
   const std::size_t first_output = bases.size();
@@ -133,11 +138,11 @@ void Executor::run_on_device(const Stage& stage, const Plan& plan) {
   for (const Step& step : plan.steps) {
     stop_if_cancelled();
     try {
-      step.device_kernel->enqueue(frame());
+      const auto work = [&] { step.device_kernel->enqueue(frame()); };
+      watcher_ != nullptr ? watcher_->step(step, work) : work();
     } catch (const Error& error) {
       fail("{}: {}", describe(stage.planned->graph.node(step.nodes[0])), error.what());
     }
-    if (observer_) observer_(stage.planned->graph, step);
   }
   for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
     const ValueId source = plan.outputs[i].copy_from;

@@ -115,7 +115,9 @@ void Executor::run_from_host(std::span<const Tensor> inputs) {
     const Box& box = result(i);
     Tensor& output = fit_output(i, box.dtype, box.shape);
     if (box.is_only_on_device()) {
-      device_->queue().download({box.memory.get()}, {static_cast<std::byte*>(output.data()), output.byte_size()});
+      transfer(Watcher::Direction::ToHost, schedule.outputs[i], [&] {
+        device_->queue().download({box.memory.get()}, {static_cast<std::byte*>(output.data()), output.byte_size()});
+      });
     } else if (output.data() != box.data) {
       std::memcpy(output.data(), box.data, box.byte_size());
     }
@@ -148,7 +150,8 @@ void Executor::run_schedule(const Schedule& schedule) {
       run_planned(stage);
     } else {
       stop_if_cancelled();
-      run_host(schedule, stage);
+      const auto work = [&] { run_host(schedule, stage); };
+      watcher_ != nullptr ? watcher_->runtime_node(schedule, stage, slots_, work) : work();
     }
     for (const SlotId slot : stage.last_uses) slots_[slot] = {};
   }
@@ -176,7 +179,8 @@ Plan Executor::new_plan(const Stage& stage) const {
   inputs.reserve(stage.inputs.size());
   for (const SlotId slot : stage.inputs) inputs.push_back(&slots_[slot]);
   const PlanContext context{program_->weights, program_->pool->size(), *team_, planned.accelerator};
-  Plan plan = make_plan(planned.graph, planned.placements, inputs, planned.keyed, context);
+  Plan plan =
+      make_plan(specialise(planned.graph, planned.placements, inputs, planned.keyed), planned.placements, context);
   log_at(LogLevel::Debug, "{}planned stage {} for new shapes: {} step(s), and an arena of {} bytes", program_->prefix,
          planned.number, plan.steps.size(), plan.arena_bytes);
   const std::string problem = program_->cache_problem();
@@ -199,6 +203,7 @@ std::byte* Executor::prepare_output(SlotId slot, const Plan::Output& output) {
 void Executor::run_planned(const Stage& stage) {
   if (device_) fetch(stage.planned->read_on_host);
   const Plan& plan = plan_for(stage);
+  if (watcher_ != nullptr) watcher_->enter(stage, last_plans_[stage.planned->number], slots_);
   if (stage.planned->accelerator != nullptr) {
     run_on_device(stage, plan);
     return;
@@ -224,11 +229,11 @@ void Executor::run_planned(const Stage& stage) {
   for (const Step& step : plan.steps) {
     stop_if_cancelled();
     try {
-      step.kernel->run(frame);
+      const auto work = [&] { step.kernel->run(frame); };
+      watcher_ != nullptr ? watcher_->step(step, work) : work();
     } catch (const Error& error) {
       fail("{}: {}", describe(stage.planned->graph.node(step.nodes[0])), error.what());
     }
-    if (observer_) observer_(stage.planned->graph, step);
   }
   if (has_choice) choice.record(now() - start);
   for (std::size_t i = 0; i < plan.outputs.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "runtime/api.hpp"
 #include "runtime/device_session.hpp"
 #include "runtime/thread_choice.hpp"
+#include "runtime/watcher.hpp"
 
 namespace ulna {
 
@@ -39,9 +40,8 @@ class Executor {
   /// A run, as a part of the work of `run_and_finish`.
   void enqueue(DeviceCall& call);
 
-  /// Called after each step of later runs. A device's step is then only in the `queue`, until that is finished.
-  using StepObserver = std::function<void(const Graph& graph, const Step& step)>;
-  void observe(StepObserver observer) { observer_ = std::move(observer); }
+  /// Later runs go through `watcher`, which must outlive them. Null for none.
+  void watch(Watcher* watcher) { watcher_ = watcher; }
 
   /// What a cancelled run throws. It is no Error, so that it passes those who add a node's name.
   struct Interruption : std::exception {};
@@ -77,6 +77,7 @@ class Executor {
   const Box& fit_device_output(std::size_t index, DType dtype, const Shape& shape);
   /// Brings to the host those that are not there, with one wait for all.
   void fetch(std::span<const SlotId> slots, std::span<const SlotId> more = {});
+  void transfer(Watcher::Direction direction, SlotId slot, Watcher::Work work);
   /// The same tensor, in memory that outlasts the run.
   Box kept(Box box);
 
@@ -102,7 +103,7 @@ class Executor {
   std::vector<ThreadChoice> thread_choices_;
   /// By slot: which of the model's outputs it is, or -1.
   std::vector<int> output_of_slot_;
-  StepObserver observer_;
+  Watcher* watcher_ = nullptr;
   std::function<bool()> is_cancelled_;
 
   // Members only so that their memory is kept from run to run.

@@ -44,6 +44,7 @@ class MemoryPlanner {
       plan_.arena_bytes = lay_out_arena(blocks_);
       locate();
     }
+    plan_.blocks = std::move(blocks_);
   }
 
  private:
@@ -110,7 +111,12 @@ class MemoryPlanner {
     const TensorType& type = shaped_.type(id);
     if (shaped_.computed(id)) plan_.constants.push_back(shaped_.computed(id));
     if (!roots_[id].needs_alignment || is_aligned(data, type.dtype)) return data;
-    const Buffer& aligned = weights_.get({data, "aligned", {type.byte_size()}}, [&] {
+    const WeightStore::Key key{data, "aligned", {type.byte_size()}};
+    if (weights_.only_counts()) {
+      weights_.count(key, type.byte_size(), WeightStore::Side::Host);
+      return data;
+    }
+    const Buffer& aligned = weights_.get(key, [&] {
       Buffer copy(type.byte_size());
       std::memcpy(copy.data(), data, copy.size());
       return copy;
@@ -171,6 +177,13 @@ class MemoryPlanner {
     }
   }
 
+  std::shared_ptr<const DeviceMemory> upload(ValueId id, std::span<const std::byte> bytes) const {
+    if (!weights_.only_counts())
+      return shaped_.computed(id) ? accelerator_->upload(bytes) : accelerator_->constant(bytes);
+    weights_.count({bytes.data(), "as is", {std::ssize(bytes)}}, std::ssize(bytes), WeightStore::Side::Device);
+    return nullptr;
+  }
+
   void locate_on_device(int first_arena_base) {
     require_allocatable_values();
     Plan::OnDevice& layout = plan_.on_device;
@@ -192,8 +205,7 @@ class MemoryPlanner {
         const std::span<const std::byte> bytes(static_cast<const std::byte*>(data),
                                                shaped_.type(place.root).byte_size());
         root.base = first_arena_base + static_cast<int>(layout.arenas.size() + layout.constants.size());
-        layout.constants.push_back(shaped_.computed(place.root) ? accelerator_->upload(bytes)
-                                                                : accelerator_->constant(bytes));
+        layout.constants.push_back(upload(place.root, bytes));
       }
       plan_.locations[id] = {.base = root.base, .offset = offset, .row_stride = place.row_stride};
     }

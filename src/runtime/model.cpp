@@ -1,5 +1,6 @@
 #include "core/log.hpp"
 #include "core/os/file.hpp"
+#include "core/stopwatch.hpp"
 #include "formats/import.hpp"
 #include "graph/describe.hpp"
 #include "runtime/api.hpp"
@@ -7,9 +8,9 @@
 namespace ulna {
 namespace {
 
-Model make_model(const std::string& prefix, ModelData data) {
+Model make_model(const std::string& prefix, ModelData data, const Stopwatch& stopwatch) {
   log_at(LogLevel::Info, "{}loaded as {}", prefix, data.format);
-  return Model(std::make_shared<const Model::Impl>(Model::Impl{prefix, std::move(data)}));
+  return Model(std::make_shared<const Model::Impl>(Model::Impl{prefix, std::move(data), stopwatch.ms()}));
 }
 
 }  // namespace
@@ -19,21 +20,24 @@ std::string_view version() { return ULNA_VERSION; }
 Model load(const std::filesystem::path& path, const LoadOptions& options) { return load(path, options, FileUse::Map); }
 
 Model load(const std::filesystem::path& path, const LoadOptions& options, FileUse use) {
+  const Stopwatch stopwatch;
   const std::string quoted = quote(path.native());
   const std::string prefix = quoted.substr(1, quoted.size() - 2) + ": ";
   try {
     const SharedBytes file = use == FileUse::Map ? os::map_file(path) : aligned_copy(os::map_file(path).bytes);
-    return make_model(prefix, import_model(file, path, options.operators));
+    return make_model(prefix, import_model(file, path, options.operators), stopwatch);
   } catch (const Error& error) {
     fail("{}{}", prefix, error.what());
   }
 }
 
 Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner, const LoadOptions& options) {
+  const Stopwatch stopwatch;
   // FlatBuffers are read in place, and need their alignment.
   const bool stays = owner && is_aligned(bytes.data(), DType::Int64);
   return make_model(
-      "", import_model(stays ? SharedBytes{bytes, std::move(owner)} : aligned_copy(bytes), "", options.operators));
+      "", import_model(stays ? SharedBytes{bytes, std::move(owner)} : aligned_copy(bytes), "", options.operators),
+      stopwatch);
 }
 
 const Entry& Model::Impl::entry(std::string_view name) const {

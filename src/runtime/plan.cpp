@@ -42,17 +42,6 @@ void fold(ShapedGraph& shaped, NodeId id) {
   for (std::size_t i = 0; i < results.size(); ++i) shaped.set_data(node.outputs[i], std::move(results[i]));
 }
 
-void specialise(ShapedGraph& shaped, std::span<const NodePlacement> placements) {
-  for (NodeId id = 0; id < shaped.graph().node_count(); ++id) {
-    try {
-      shaped.infer(id);
-      if (should_fold(shaped, shaped.node(id), placements[id])) fold(shaped, id);
-    } catch (const Error& error) {
-      fail("{}: {}", describe(shaped.node(id)), error.what());
-    }
-  }
-}
-
 /// In order, the nodes that still have something to compute for the graph's outputs.
 std::vector<NodeId> nodes_to_run(const ShapedGraph& shaped) {
   const Graph& graph = shaped.graph();
@@ -112,12 +101,22 @@ void drop_unread(const Graph& graph, std::vector<Step>& steps, std::vector<NodeI
 
 }  // namespace
 
-Plan make_plan(const Graph& graph, std::span<const NodePlacement> placements, std::span<const Box* const> inputs,
-               const std::vector<bool>& keyed, const PlanContext& context) {
+ShapedGraph specialise(const Graph& graph, std::span<const NodePlacement> placements,
+                       std::span<const Box* const> inputs, const std::vector<bool>& keyed) {
   ShapedGraph shaped(graph);
   set_inputs(shaped, inputs, keyed);
-  specialise(shaped, placements);
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    try {
+      shaped.infer(id);
+      if (should_fold(shaped, shaped.node(id), placements[id])) fold(shaped, id);
+    } catch (const Error& error) {
+      fail("{}: {}", describe(shaped.node(id)), error.what());
+    }
+  }
+  return shaped;
+}
 
+Plan make_plan(const ShapedGraph& shaped, std::span<const NodePlacement> placements, const PlanContext& context) {
   Lowering lowering(shaped, context.weights, context.threads, context.team);
   std::vector<NodeId> copies;
   std::vector<NodeId> run;
@@ -141,15 +140,17 @@ Plan make_plan(const Graph& graph, std::span<const NodePlacement> placements, st
 
   Plan plan;
   plan.steps = lowering.take_steps();
+  plan.declined = lowering.take_declined();
   for (Step& step : plan.steps) {
     if (context.accelerator != nullptr && !step.device_kernel) wrap_host_step(shaped, step);
   }
-  drop_unread(graph, plan.steps, copies);
+  drop_unread(shaped.graph(), plan.steps, copies);
   Storage storage(shaped);
   const std::vector<ValueId> output_roots = lower_copies(shaped, copies, context.accelerator, storage, plan.steps);
   std::ranges::stable_sort(plan.steps, {}, [](const Step& step) { return std::ranges::max(step.nodes); });
   plan_memory(shaped, storage, output_roots, context, plan);
-  if (context.accelerator != nullptr && !plan.steps.empty()) context.accelerator->prepare(plan.steps);
+  if (context.accelerator != nullptr && !plan.steps.empty() && !context.weights.only_counts())
+    context.accelerator->prepare(plan.steps);
   return plan;
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "runtime/arena.hpp"
 #include "runtime/box.hpp"
 #include "runtime/placement.hpp"
 
@@ -44,6 +45,9 @@ struct Plan {
   Index shared_scratch = 0;
   Index thread_scratch = 0;
   OnDevice on_device;
+  /// These two are for profiles.
+  std::vector<ArenaBlock> blocks;
+  std::vector<Declined> declined;
 };
 
 /// What planning needs of a Program and a run.
@@ -55,8 +59,11 @@ struct PlanContext {
   const Accelerator* accelerator = nullptr;
 };
 
-/// `inputs` give their shapes, and their values too where `keyed` says so.
-Plan make_plan(const Graph& graph, std::span<const NodePlacement> placements, std::span<const Box* const> inputs,
-               const std::vector<bool>& keyed, const PlanContext& context);
+/// Works out every shape. `inputs` give their shapes, and their values too where `keyed` says so.
+ShapedGraph specialise(const Graph& graph, std::span<const NodePlacement> placements,
+                       std::span<const Box* const> inputs, const std::vector<bool>& keyed);
+
+/// If the context's weights are only counted, the plan tells its needs and cannot run.
+Plan make_plan(const ShapedGraph& shaped, std::span<const NodePlacement> placements, const PlanContext& context);
 
 }  // namespace ulna

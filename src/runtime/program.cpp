@@ -1,4 +1,5 @@
 #include "backends/weight_cache.hpp"
+#include "core/stopwatch.hpp"
 #include "graph/ops/control.hpp"
 #include "passes/optimize.hpp"
 #include "runtime/api.hpp"
@@ -11,13 +12,7 @@ namespace {
 constexpr std::size_t kMostObstaclesListed = 20;
 
 void refuse(const std::vector<std::string>& obstacles) {
-  if (obstacles.empty()) return;
-  require(obstacles.size() > 1, "{}", obstacles[0]);
-  std::string lines;
-  for (std::size_t i = 0; i < std::min(obstacles.size(), kMostObstaclesListed); ++i) lines += "\n  " + obstacles[i];
-  if (obstacles.size() > kMostObstaclesListed)
-    lines += fmt::format("\n  and {} more", obstacles.size() - kMostObstaclesListed);
-  fail("{} nodes cannot run:{}", obstacles.size(), lines);
+  if (!obstacles.empty()) throw Obstacles(list_obstacles(obstacles, kMostObstaclesListed), obstacles);
 }
 
 /// Sorts the graph and its sub-graphs, and lists the nodes in them that were not imported.
@@ -47,16 +42,6 @@ void fix_input_shapes(Graph& graph, const Entry& entry, const Options& options) 
   }
 }
 
-void choose_outputs(Graph& graph, const Entry& entry, const std::vector<std::string>& names) {
-  std::vector<ValueId> outputs;
-  for (const std::string& name : names) {
-    const auto found = entry.tensors.find(name);
-    require(found != entry.tensors.end(), "no tensor is named {}", quote(name));
-    outputs.push_back(found->second);
-  }
-  graph.set_outputs(std::move(outputs));
-}
-
 void require_tensors(const Graph& graph, std::span<const ValueId> values, std::span<const std::string> names) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     require(graph.type(values[i]).is_tensor(),
@@ -70,7 +55,12 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   require(options.threads >= 0 && options.threads <= kMaxThreads, "the number of threads is {}, but must be 0 to {}",
           options.threads, kMaxThreads);
   auto program = std::make_shared<Program::Impl>();
+  Stopwatch stopwatch;
+  program->phases = {{"read and import", model.import_ms}};
+  const auto end_phase = [&](std::string_view name) { program->phases.emplace_back(name, stopwatch.lap_ms()); };
   program->prefix = model.prefix;
+  program->options = options;
+  program->options.opencl.progress = {};
   program->variables = model.data.variables;
   program->seed = options.seed;
   program->allocator = options.allocator;
@@ -80,6 +70,7 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   program->pool = std::make_unique<ThreadPool>(plan_threads(options.threads, options.cpus));
   for (const auto& backend : program->backends.list) program->context.backends.push_back(backend.get());
   program->context.allows_fallback = options.fallback;
+  end_phase("start the backends");
 
   Graph graph = entry.graph;
   const std::vector<std::string>& output_names = options.outputs.empty() ? entry.output_names : options.outputs;
@@ -87,6 +78,11 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   fix_input_shapes(graph, entry, options);
   std::vector<std::string>& obstacles = program->context.obstacles;
   sort_and_find_obstacles(graph, true, obstacles);
+  if (!obstacles.empty() && !options.fallback) {
+    // What the listed backends lack is told at the same time.
+    if (options.optimize) optimize(graph);
+    make_schedule(std::make_shared<const Graph>(graph), program->context);
+  }
   refuse(obstacles);
   require_tensors(graph, graph.inputs(), entry.input_names);
   require_tensors(graph, graph.outputs(), output_names);
@@ -98,18 +94,14 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   if (options.optimize) optimize(graph);
   const std::vector<TensorInfo> inferred = model.describe(graph, graph.outputs(), output_names);
   for (std::size_t i = 0; i < inferred.size(); ++i) program->outputs[i].shape = inferred[i].shape;
+  end_phase("rewrite");
 
   program->schedule = make_schedule(std::make_shared<const Graph>(std::move(graph)), program->context);
   refuse(obstacles);
+  end_phase("place");
   prepare_weight_store(model, options, *program);
+  if (!options.cache.empty()) end_phase("open the cache");
   return program;
-}
-
-std::string fallback_reason(const Backends& backends, const NodePlacement& placement) {
-  const auto preferred = std::span(backends.list).first(backends.missing_at);
-  const auto is_chosen = [&](const auto& backend) { return backend.get() == placement.backend; };
-  if (backends.missing.empty() || std::ranges::any_of(preferred, is_chosen)) return placement.fallback_reason;
-  return backends.missing + (placement.fallback_reason.empty() ? "" : "; ") + placement.fallback_reason;
 }
 
 void list_nodes(const Schedule& schedule, const Backends& backends, std::vector<NodeInfo>& infos) {
@@ -122,12 +114,31 @@ void list_nodes(const Schedule& schedule, const Backends& backends, std::vector<
       infos.push_back({.name = node.sources.empty() ? "" : node.sources[0]->name,
                        .op = std::string(node.op.name()),
                        .backend = std::string(placement.backend->name()),
-                       .fallback_reason = fallback_reason(backends, placement)});
+                       .fallback_reason = backends.fallback_reason(placement)});
     }
   }
 }
 
 }  // namespace
+
+void choose_outputs(Graph& graph, const Entry& entry, const std::vector<std::string>& names) {
+  std::vector<ValueId> outputs;
+  for (const std::string& name : names) {
+    const auto found = entry.tensors.find(name);
+    require(found != entry.tensors.end(), "no tensor is named {}", quote(name));
+    outputs.push_back(found->second);
+  }
+  graph.set_outputs(std::move(outputs));
+}
+
+std::string list_obstacles(const std::vector<std::string>& obstacles, std::size_t most) {
+  if (obstacles.size() == 1) return obstacles[0];
+  std::string text = fmt::format("{} nodes cannot run:", obstacles.size());
+  for (std::size_t i = 0; i < std::min(obstacles.size(), most); ++i) text += "\n  " + obstacles[i];
+  if (obstacles.size() > most)
+    text += fmt::format("\n  and {} more, which `ulna inspect` lists", obstacles.size() - most);
+  return text;
+}
 
 Program compile(const Model& model, const Options& options) {
   return compile(model, options, [&] { return make_backends(options); });
@@ -139,6 +150,8 @@ Program compile(const Model& model, const Options& options, FunctionRef<Backends
     Program program(make_program(model.impl(), entry, options, make));
     log_compiled(program, options);
     return program;
+  } catch (const Obstacles& obstacles) {
+    throw Obstacles(model.impl().prefix + obstacles.what(), obstacles.all());
   } catch (const Error& error) {
     fail("{}{}", model.impl().prefix, error.what());
   }

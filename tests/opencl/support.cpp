@@ -52,13 +52,17 @@ testing::AssertionResult opencl_matches(const Model& model, const std::vector<Te
 std::string opencl_steps(const Net& net, const std::vector<ValueId>& outputs, const Options& options) {
   const auto program = std::make_shared<const Program>(compile(net.model(outputs), options));
   Executor executor({program, &program->impl()});
-  std::string names;
-  executor.observe([&](const Graph& /*graph*/, const Step& step, auto&&...) {
-    if (step.device_kernel) names += fmt::format("{}{}", names.empty() ? "" : ", ", step.name);
-  });
+  struct : Watcher {
+    void step(const Step& step, Work work) override {
+      if (step.device_kernel) names += fmt::format("{}{}", names.empty() ? "" : ", ", step.name);
+      work();
+    }
+    std::string names;
+  } watcher;
+  executor.watch(&watcher);
   std::vector<Tensor> results(outputs.size());
   executor.run(net.inputs, results);
-  return names;
+  return watcher.names;
 }
 
 }  // namespace ulna::test

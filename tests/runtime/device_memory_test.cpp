@@ -147,19 +147,5 @@ TEST(DeviceFaults, ARunThatFailsInPlanningEndsFinished) {
   EXPECT_EQ(device.traffic(), "1 up, 1 wait");
 }
 
-TEST(DeviceSteps, AnObserverCanWaitForEach) {
-  Net net;
-  FakeDevice device;
-  const auto program = std::make_shared<const Program>(device.compile(fan(net, 2)));
-  Executor executor({program, &program->impl()});
-  executor.observe([&](const Graph& /*graph*/, const Step& /*step*/) {
-    EXPECT_EQ(device.counts.launches, device.counts.waits + 1);
-    executor.queue()->finish();
-  });
-  std::array<Tensor, 1> outputs;
-  executor.run(net.inputs, outputs);
-  EXPECT_EQ(device.traffic(), "1 up, 1 down, 6 wait");
-}
-
 }  // namespace
 }  // namespace ulna::test

@@ -62,6 +62,11 @@ class Queue final : public DeviceQueue {
     for (const auto& [bytes, to] : std::exchange(downloads_, {})) std::ranges::copy(bytes, to);
     if (!fault_.empty()) throw Error(std::exchange(fault_, {}));
   }
+  double time(FunctionRef<void()> launches) override {
+    const int before = counts_.launches;
+    launches();
+    return FakeDevice::kSecondsALaunch * (counts_.launches - before);
+  }
   void launch(FunctionRef<void()> kernel) {
     count(counts_.launches);
     try {

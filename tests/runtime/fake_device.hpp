@@ -11,6 +11,9 @@ namespace ulna::test {
 
 /// It must outlive its Programs and their Runners.
 struct FakeDevice {
+  /// By its own clock.
+  static constexpr double kSecondsALaunch = 0.25;
+
   /// The nodes that it leaves to the host.
   std::function<bool(const Node&)> declines = [](const Node& node) { return node.op.is<Softmax>(); };
   Index largest_allocation = Index{1} << 30;

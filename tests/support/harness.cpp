@@ -144,8 +144,8 @@ std::string steps_of(const Net& net, const std::vector<ValueId>& outputs) {
   for (const SlotId slot : stage.inputs)
     inputs.push_back(&boxes.at(std::ranges::find(schedule.inputs, slot) - schedule.inputs.begin()));
   const PlannedStage& planned = *stage.planned;
-  const Plan plan =
-      make_plan(planned.graph, planned.placements, inputs, planned.keyed, {program.impl().weights, 1, Team()});
+  const Plan plan = make_plan(specialise(planned.graph, planned.placements, inputs, planned.keyed), planned.placements,
+                              {program.impl().weights, 1, Team()});
   std::string names;
   for (const Step& step : plan.steps) names += fmt::format("{}{}", names.empty() ? "" : ", ", step.name);
   return names;

@@ -24,13 +24,14 @@ class PairWeights {
         width_(Index{context.kernels.gemm_int.best} * context.kernels.lanes),
         words_(ceil_div(product.in_channels, 4)),
         panels_(ceil_div(product.out_channels, width_)) {
-    first_extras_ =
-        reinterpret_cast<const std::int32_t*>(kept(context, "pair extras", (panels_ + 1) * 4, [&](std::byte* to) {
-          auto* counts = reinterpret_cast<std::int32_t*>(to);
-          counts[0] = 0;
-          for_each_panel(context, [&](Index panel) { counts[panel + 1] = count_extras(panel); });
-          std::partial_sum(counts, counts + panels_ + 1, counts);
-        }));
+    const auto count = [&] {
+      Buffer buffer = Buffer::zeros((panels_ + 1) * 4);
+      auto* counts = buffer.as<std::int32_t>();
+      for_each_panel(context, [&](Index panel) { counts[panel + 1] = count_extras(panel); });
+      std::partial_sum(counts, counts + panels_ + 1, counts);
+      return buffer;
+    };
+    first_extras_ = context.lowering.weights().get(key("pair extras"), count).as<std::int32_t>();
   }
 
   bool pays() const { return first_extras_[panels_] <= kMostExtraRows * static_cast<double>(panels_ * words_); }
@@ -41,8 +42,8 @@ class PairWeights {
   PairArgs pack(const Context& context) const {
     const Index rows_at = panels_ * panel_bytes();
     const Index words_at = rows_at + first_extras_[panels_] * width_ * 4;
-    const std::byte* packed =
-        kept(context, "pair panels", words_at + Index{first_extras_[panels_]} * 4, [&](std::byte* to) {
+    const std::byte* packed = context.lowering.weights().packed(
+        key("pair panels"), words_at + Index{first_extras_[panels_]} * 4, context.lowering.team(), [&](std::byte* to) {
           for_each_panel(context, [&](Index panel) {
             pack_panel(panel, to + panel * panel_bytes(), to + rows_at, reinterpret_cast<std::int32_t*>(to + words_at));
           });
@@ -60,11 +61,9 @@ class PairWeights {
   /// The weights of one row of words: by place in the word, and by column.
   using Row = std::array<std::array<std::int8_t, kWidest>, 4>;
 
-  const std::byte* kept(const Context& context, std::string_view format, Index bytes,
-                        FunctionRef<void(std::byte*)> fill) const {
+  WeightStore::Key key(std::string_view format) const {
     const Ints shape = {product_.out_channels, product_.in_channels, product_.out_step, product_.in_step, flip_};
-    return context.lowering.weights().packed({stored_, format, shape, product_.quantization_source}, bytes,
-                                             context.lowering.team(), fill);
+    return {stored_, format, shape, product_.quantization_source};
   }
 
   void for_each_panel(const Context& context, FunctionRef<void(Index)> visit) const {

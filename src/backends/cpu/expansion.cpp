@@ -27,18 +27,26 @@ NodeId Expansion::reader_of(const Context& context, const Product& p) {
   const Node& node = context.node(p.node);
   const TensorType& x = context.type(node.inputs[0]);
   const Index depth = p.taps() * p.in_channels;
-  if (x.rank() > 4 || p.axes[2].dilation != 1 || p.groups != 1 || p.axes[2].output < kFewestColumns ||
-      depth > kMostDepth || p.pixels() / p.images * p.out_channels < kFewestValues ||
-      !(x.is_float32() || is_bytes(x)) || context.graph().constant(node.inputs[1]) == nullptr ||
-      (p.narrows && depth > kMostWideDepth)) {
+  if (x.rank() > 4 || p.axes[2].dilation != 1 || p.groups != 1 || !(x.is_float32() || is_bytes(x)) ||
+      context.graph().constant(node.inputs[1]) == nullptr) {
     return kNoNode;
   }
-  const PanelLayout layout(in_float32(p), context.kernels);
   const MapChain chain = end_of(context, p, {}).chain;
   const NodeId reader = context.lowering.only_reader(chain.output());
-  const bool suits = !layout.needs_row_sums() && !layout.unfolds() && chain.is_unary() && reader != kNoNode &&
-                     context.node(reader).inputs[0] == chain.output();
-  return suits ? reader : kNoNode;
+  if (!chain.is_unary() || reader == kNoNode || context.node(reader).inputs[0] != chain.output()) return kNoNode;
+  const auto declined = [&](std::string_view reason) {
+    const Conv* conv = context.node(reader).op.as<Conv>();
+    if (conv != nullptr && conv->geometry(context.operands(reader)).in_channels == 1)
+      context.lowering.decline(reader, "with the convolution before it", reason);
+    return kNoNode;
+  };
+  if (p.axes[2].output < kFewestColumns) return declined("rows this short would not fill that one's tiles");
+  if (p.pixels() / p.images * p.out_channels < kFewestValues) return declined("its input stays in the cache as it is");
+  if (depth > kMostDepth) return declined("that one's weights would not stay in the cache");
+  if (p.narrows && depth > kMostWideDepth) return declined("that one gains more from the narrower precision");
+  const PanelLayout layout(in_float32(p), context.kernels);
+  return layout.needs_row_sums() || layout.unfolds() ? declined("that one's integer tiles need their input staged")
+                                                     : reader;
 }
 
 Expansion::Expansion(const Context& context, const Product& product, Interval clamp)

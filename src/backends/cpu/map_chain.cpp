@@ -85,14 +85,19 @@ MapChain::Scaling MapChain::take_scaling(const Context& context) {
 }
 
 void MapChain::take_followers(const Context& context) {
-  while (links_.size() < kMostLinks) {
-    const NodeId id = context.lowering.only_reader(output_);
-    if (id == kNoNode || !has_map_kernel(context.graph(), context.node(id))) return;
+  for (NodeId id = kNoNode; (id = context.lowering.follower(output_)) != kNoNode;) {
     const Node& node = context.node(id);
+    if (!has_map_kernel(context.graph(), node)) return;
     const TensorType& next = context.type(node.outputs[0]);
     const auto has_spread = [&](ValueId input) { return spread_of(context.type(input).shape, next.shape).has_value(); };
-    if (next.shape != context.type(output_).shape || width_of(next.dtype) != width_ ||
-        !std::ranges::all_of(node.inputs, has_spread)) {
+    const std::string_view obstacle =
+        links_.size() >= kMostLinks                     ? "that step has as many followers as it takes"
+        : next.shape != context.type(output_).shape     ? "it broadcasts that step's result to a larger shape"
+        : width_of(next.dtype) != width_                ? "its result has elements of another size"
+        : !std::ranges::all_of(node.inputs, has_spread) ? "its other operand is broadcast along some axes only"
+                                                        : "";
+    if (!obstacle.empty()) {
+      context.lowering.decline(id, kAsFollower, obstacle);
       return;
     }
     add_link(context, node, output_);

@@ -106,6 +106,14 @@ class OpenClBackend final : public Backend, Accelerator {
     for (const Choice* choice : choices) choice->settle(*driver_);
   }
 
+  std::string describe_launches(const Step& step) const override {
+    const auto* launches = dynamic_cast<const StepLaunches*>(step.device_kernel.get());
+    if (launches == nullptr) return {};
+    std::string text;
+    for (const Choice& choice : launches->choices()) text += (text.empty() ? "" : "; ") + choice.describe();
+    return text;
+  }
+
   std::shared_ptr<const Driver> driver_;
   mutable Constants constants_;
   Settings settings_;

@@ -157,7 +157,7 @@ double StepLaunches::time(const DeviceFrame& frame) const {
   constexpr double kEnoughSeconds = 5e-3;
   double least = HUGE_VAL;
   for (int calls = 0; calls == 0 || (calls < kMostCalls && calls * least < kEnoughSeconds); ++calls)
-    least = std::min(least, static_cast<Queue&>(frame.queue()).time(launch_all));
+    least = std::min(least, frame.queue().time(launch_all));
   return least;
 }
 

@@ -1,6 +1,19 @@
 #include "backends/opencl/context.hpp"
 
 namespace ulna::opencl {
+namespace {
+
+/// Stands for weights in a plan that never runs.
+class Unallocated final : public DeviceMemory {
+ public:
+  explicit Unallocated(Index bytes) : bytes_(bytes) {}
+  Index size() const override { return bytes_; }
+
+ private:
+  Index bytes_;
+};
+
+}  // namespace
 
 View Context::dense(ValueId id) const {
   narrow_index(type(id).size());
@@ -17,7 +30,10 @@ View Context::rows(ValueId id) const {
 }
 
 View Context::packed(const WeightStore::Key& key, DType dtype, Index count, FunctionRef<void(std::byte*)> fill) const {
-  return {.element = {dtype}, .memory = constants.packed(key, checked_mul(count, width_of(dtype)), fill)};
+  const Index bytes = checked_mul(count, width_of(dtype));
+  if (!lowering.weights().only_counts()) return {.element = {dtype}, .memory = constants.packed(key, bytes, fill)};
+  lowering.weights().count(key, bytes, WeightStore::Side::Device);
+  return {.element = {dtype}, .memory = std::make_shared<const Unallocated>(bytes)};
 }
 
 void Context::add(std::string_view name, std::vector<NodeId> nodes, std::vector<Choice> choices, Index scratch) const {

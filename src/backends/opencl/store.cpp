@@ -72,13 +72,20 @@ class Store::Linker {
 
  private:
   NodeId next() const {
-    const NodeId id = context_.lowering.only_reader(last_);
+    const NodeId id = context_.lowering.follower(last_);
+    if (id == kNoNode || !has_link(context_.facts(), context_.graph(), context_.node(id))) return kNoNode;
+    const Node& node = context_.node(id);
     const auto argument_bytes =
         static_cast<Index>(32 * store_.arguments_.inputs.size() + 16 * store_.arguments_.numbers.size());
-    if (id == kNoNode || store_.links_.size() == kMostLinks || argument_bytes >= kMostArgumentBytes) return kNoNode;
-    const Node& node = context_.node(id);
-    const bool fits = has_link(context_.facts(), context_.graph(), node) && !divides_integers(context_.graph(), node);
-    return fits && context_.type(node.outputs[0]).shape == shape_ ? id : kNoNode;
+    const bool is_full = store_.links_.size() == kMostLinks || argument_bytes >= kMostArgumentBytes;
+    const std::string_view obstacle =
+        is_full                                          ? "that step has as many followers as it takes"
+        : divides_integers(context_.graph(), node)       ? "a division of integers is watched for zeros"
+        : context_.type(node.outputs[0]).shape != shape_ ? "it broadcasts that step's result to a larger shape"
+                                                         : "";
+    if (obstacle.empty()) return id;
+    context_.lowering.decline(id, kAsFollower, obstacle);
+    return kNoNode;
   }
 
   /// The operand's row, given the output's.

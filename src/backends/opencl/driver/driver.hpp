@@ -37,9 +37,6 @@ class Queue : public DeviceQueue {
   /// The program is built.
   virtual void launch(const KernelProgram& program, std::span<const Argument> arguments, const Range& range) = 0;
 
-  /// Finishes the work so far, and returns the seconds that the device spends on what `launches` launches.
-  virtual double time(FunctionRef<void()> launches) = 0;
-
   /// The two arguments of a kernel that can meet bad data: a `global int*`, and a number above 0 that the kernel then
   /// puts there with atomic_max. The next `finish` throws `message` if it has. Earlier calls get higher numbers.
   virtual std::array<Argument, 2> watch(const std::shared_ptr<const std::string>& message) = 0;

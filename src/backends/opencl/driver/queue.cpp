@@ -107,8 +107,9 @@ double CommandQueue::time(FunctionRef<void()> launches) {
   finish();
   if (!timed_handle_) timed_handle_ = connection_->make_queue(CL_QUEUE_PROFILING_ENABLE);
   std::vector<Owned<cl_event>> events;
-  const auto stop = [&] {
-    timed_ = nullptr;
+  // Tuning may time a kernel inside a step that is being timed.
+  const auto stop = [&, outer = timed_] {
+    timed_ = outer;
     return api_.clFinish(timed_handle_.get());
   };
   try {
@@ -194,6 +195,8 @@ void CommandQueue::launch(const KernelProgram& program, std::span<const Argument
     const std::size_t local[] = {size(range.group), 1, 1};
     const std::size_t global[] = {size(x * range.group), size(y), size(z)};
     cl_event event = nullptr;
+    // Copies stay in the ordinary queue, and must keep their order with timed launches.
+    if (timed_ != nullptr) check(api_.clFinish(handle()), "wait for a copy");
     const cl_int status =
         range.group > connection_->facts.largest_group
             ? CL_INVALID_WORK_GROUP_SIZE
@@ -204,6 +207,7 @@ void CommandQueue::launch(const KernelProgram& program, std::span<const Argument
       fail_with_status(status, fmt::format("run the kernel {} in {} x {} x {} groups of {}", quote(program.entry), x, y,
                                            z, range.group));
     }
+    if (timed_ != nullptr) check(api_.clFinish(timed_handle_.get()), "wait for a timed kernel");
     if (++unflushed_ == flush_at_) {
       check(api_.clFlush(handle()), "start the device's work");
       unflushed_ = 0;

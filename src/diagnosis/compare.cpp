@@ -1,0 +1,218 @@
+#include "diagnosis/compare.hpp"
+
+#include <cmath>
+
+#include "diagnosis/difference.hpp"
+#include "diagnosis/original.hpp"
+
+namespace ulna::diagnosis {
+namespace {
+
+using Cause = Comparison::Cause;
+
+/// How much more error a whole network may gather than one layer may add, and the most that it may ever be. A rounding
+/// that falls the other way in a quantised network changes later ones, so such a network may always gather the most.
+constexpr double kGathering = 10;
+constexpr double kMostGathered = 0.1;
+constexpr double kLeastGoodSnrDb = 20;
+
+double default_tolerance(Precision precision) {
+  return precision == Precision::Float32 ? 1e-4 : precision == Precision::Float16 ? 1e-2 : 4e-2;
+}
+
+bool quantizes(const Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    for (const ValueId id : node.outputs) {
+      if (is_8_bit_integer(graph.type(id).dtype) || graph.type(id).quant) return true;
+    }
+    if (std::ranges::any_of(node.bodies, [](const auto& body) { return quantizes(*body); })) return true;
+  }
+  return false;
+}
+
+constexpr auto kOrdinaryBackends = [](const Options& options) { return make_backends(options); };
+
+class Comparer {
+ public:
+  Comparer(const Subject& subject, const Options& options, const CompareOptions& how, MakeBackends make)
+      : subject_(subject), layers_(subject.layers()), options_(options), reference_(options), make_(make) {
+    reference_.backends = how.against;
+    reference_.fallback = true;
+    reference_.optimize = false;
+    reference_.precision = Precision::Float32;
+    result_.tolerance = how.tolerance > 0 ? how.tolerance : default_tolerance(options.precision);
+    gathered_ = std::max(result_.tolerance, quantizes(subject.entry().graph)
+                                                ? kMostGathered
+                                                : std::min(kGathering * result_.tolerance, kMostGathered));
+  }
+
+  void compare_with_reference(const std::vector<Tensor>& outputs) {
+    const std::vector<Tensor> want = subject_.run_layers(reference_, kOrdinaryBackends);
+    const std::vector<Tensor> got = subject_.run_layers(options_, make_);
+    const std::vector<Tensor> alone = subject_.run_isolated(want, options_, make_);
+    bool is_off_apart = false;
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      Comparison::Layer& layer = add_layer(layers_[i], got[i], want[i]);
+      layer.accumulated = measure(layers_[i], got[i], want[i], gathered_);
+      layer.isolated = measure(layers_[i], alone[i], want[i], result_.tolerance);
+      is_off_apart |= layers_[i].needed_until == std::ssize(layers_) && layer.accumulated.excess > 1;
+    }
+    add_outputs(outputs, [&](int layer, const Tensor& output) {
+      return measure(layers_[layer], output, want[layer], gathered_);
+    });
+    const auto is_off = [](const Comparison::Output& output) { return output.from_reference.excess > 1; };
+    if (blame(Cause::Layer,
+              [](const Comparison::Layer& layer) { return layer.isolated && layer.isolated->excess > 1; }))
+      return;
+    if (std::ranges::none_of(result_.outputs, is_off)) return;
+    if (is_off_apart) {
+      blame(Cause::Accumulation, [](const Comparison::Layer& layer) { return layer.accumulated.excess > 1; });
+    } else {
+      result_.cause = Cause::Fusion;
+      result_.first_divergent = first_off_when_fused(want);
+    }
+  }
+
+  void compare_with_original(const Model& model, const std::vector<Tensor>& outputs) {
+    Options options = reference_;
+    options.outputs.clear();
+    options.shapes.clear();
+    const Subject original(model, options, inputs_for_original(subject_, model, options));
+    for (std::size_t i = 0; i < original.inputs().size() && !options_.shapes.empty(); ++i)
+      options.shapes[original.entry().input_names[i]] = original.inputs()[i].shape();
+    const std::vector<Tensor> want = original.run_layers(options, kOrdinaryBackends);
+    const std::vector<Tensor> got = subject_.run_layers(options_, make_);
+    const std::vector<int> matches = match_layers(subject_, got, original, want);
+    const auto wanted = [&](int layer) {
+      return Reals{want[matches[layer]], original.layers()[matches[layer]].element.quant};
+    };
+    const auto beside = [&](int layer, const Tensor& tensor) {
+      return difference({tensor, layers_[layer].element.quant}, wanted(layer), {gathered_, layers_[layer].step});
+    };
+    for (int i = 0; i < std::ssize(layers_); ++i) {
+      if (matches[i] < 0) continue;
+      Comparison::Layer& layer = add_layer(layers_[i], got[i], want[matches[i]]);
+      layer.accumulated = beside(i, got[i]);
+      layer.original_tensor = original.layers()[matches[i]].tensor;
+      layer.clipped_share = clipped_share(wanted(i), layers_[i].element);
+    }
+    add_outputs(outputs, [&](int layer, const Tensor& output) {
+      return matches[layer] >= 0 ? beside(layer, output) : Difference{};
+    });
+    blame(Cause::Quantization,
+          [](const Comparison::Layer& layer) { return layer.accumulated.snr_db < kLeastGoodSnrDb; });
+  }
+
+  /// An expected tensor of another type than the output holds real numbers.
+  void compare_with_expected(const std::vector<Tensor>& outputs, const std::vector<Tensor>& expected) {
+    const Graph& graph = subject_.entry().graph;
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      if (!expected[i]) continue;
+      const Element element = real_element(graph, graph.outputs()[i]);
+      const bool is_stored = expected[i].dtype() == element.dtype || !is_float(expected[i].dtype());
+      const Difference found = difference(
+          {outputs[i], element.quant}, {expected[i], is_stored ? element.quant : nullptr},
+          {is_float(element.dtype) || element.quant ? gathered_ : 0, element.quant ? element.quant->scale() : 0});
+      result_.outputs[i].from_expected = found;
+    }
+  }
+
+  Comparison take() { return std::move(result_); }
+
+ private:
+  static Difference measure(const Layer& layer, const Tensor& got, const Tensor& want, double share) {
+    const bool is_real = is_float(layer.element.dtype) || layer.step > 0;
+    return difference({got, layer.element.quant}, {want, layer.element.quant}, {is_real ? share : 0, layer.step});
+  }
+
+  Comparison::Layer& add_layer(const Layer& layer, const Tensor& got, const Tensor& want) {
+    const Index nans = count_nans(got);
+    if (nans > 0 && result_.first_nan < 0) result_.first_nan = static_cast<int>(result_.layers.size());
+    result_.layers.push_back(
+        {.name = layer.name, .op = layer.op, .tensor = layer.tensor, .nans = nans, .reference_nans = count_nans(want)});
+    return result_.layers.back();
+  }
+
+  /// An output that is an input or a constant is no layer, and has no error.
+  void add_outputs(const std::vector<Tensor>& outputs, FunctionRef<Difference(int, const Tensor&)> measure_output) {
+    const Entry& entry = subject_.entry();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const auto layer = std::ranges::find(layers_, entry.graph.outputs()[i], &Layer::value);
+      result_.outputs.push_back(
+          {entry.output_names[i], layer != layers_.end()
+                                      ? measure_output(static_cast<int>(layer - layers_.begin()), outputs[i])
+                                      : Difference{.snr_db = HUGE_VAL}});
+    }
+  }
+
+  bool blame(Cause cause, FunctionRef<bool(const Comparison::Layer&)> is_at_fault) {
+    const auto found = std::ranges::find_if(result_.layers, is_at_fault);
+    if (found == result_.layers.end()) return false;
+    result_.cause = cause;
+    result_.first_divergent = static_cast<int>(found - result_.layers.begin());
+    return true;
+  }
+
+  /// Cuts the network ever closer to the fault. Only the layers that cross a cut are asked for, so all before stay
+  /// fused.
+  int first_off_when_fused(const std::vector<Tensor>& want) const {
+    const auto is_off_up_to = [&](int last) {
+      std::vector<int> crossing;
+      std::vector<ValueId> values;
+      for (int i = 0; i <= last; ++i) {
+        if (i < last && layers_[i].needed_until <= last) continue;
+        crossing.push_back(i);
+        values.push_back(layers_[i].value);
+      }
+      const std::vector<Tensor> got = subject_.run(values, options_, make_);
+      for (std::size_t i = 0; i < got.size(); ++i) {
+        if (measure(layers_[crossing[i]], got[i], want[crossing[i]], gathered_).excess > 1) return true;
+      }
+      return false;
+    };
+    int good = -1;
+    int bad = static_cast<int>(layers_.size()) - 1;
+    while (bad - good > 1) {
+      const int middle = good + (bad - good) / 2;
+      (is_off_up_to(middle) ? bad : good) = middle;
+    }
+    return bad;
+  }
+
+  const Subject& subject_;
+  const std::vector<Layer>& layers_;
+  const Options& options_;
+  Options reference_;
+  MakeBackends make_;
+  /// The tolerance for errors that have gathered.
+  double gathered_;
+  Comparison result_;
+};
+
+}  // namespace
+
+Comparison compare(const Model& model, const std::vector<Tensor>& inputs, const Options& options,
+                   const CompareOptions& how, MakeBackends make) {
+  require(how.tolerance >= 0 && std::isfinite(how.tolerance), "the tolerance is {}, but must be 0 or more",
+          how.tolerance);
+  // The ordinary run comes first, since its refusals speak of the model as the caller knows it.
+  const std::vector<Tensor> outputs = Runner(compile(model, options, [&] { return make(options); })).run(inputs);
+  require(how.expected.size() <= outputs.size(), "{}the model has {} output(s), but {} are expected",
+          model.impl().prefix, outputs.size(), how.expected.size());
+  const Subject subject(model, options, inputs);
+  Comparer comparer(subject, options, how, make);
+  if (how.original) {
+    comparer.compare_with_original(*how.original, outputs);
+  } else {
+    comparer.compare_with_reference(outputs);
+  }
+  comparer.compare_with_expected(outputs, how.expected);
+  return comparer.take();
+}
+
+}  // namespace ulna::diagnosis
+
+ulna::Comparison ulna::compare(const Model& model, const std::vector<Tensor>& inputs, const Options& options,
+                               const CompareOptions& how) {
+  return diagnosis::compare(model, inputs, options, how, diagnosis::kOrdinaryBackends);
+}
