@@ -4,8 +4,14 @@ set(compat_dir ${CMAKE_CURRENT_SOURCE_DIR})
 set(compat_generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_custom_target(ulna-compat)
 
-# Nothing here is hot, and -O2 takes half as long again to compile.
+# Nothing here is hot, and -O2 takes longer to compile.
 string(REPLACE "-O2" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# A build of Ulna's own targets alone can be installed too. This must be the first rule of the folder.
+install(CODE "if(NOT CMAKE_INSTALL_COMPONENT AND NOT EXISTS \"$<TARGET_FILE:armnn>\")
+                message(STATUS \"Arm NN's interfaces are not installed, since the target ulna-compat is not built\")
+                return()
+              endif()" COMPONENT armnn)
 
 # The version that include/FOLDER/Version.hpp states, as MAJOR.MINOR.
 function(ulna_compat_version variable folder)

@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 
-# One program holds all the C++ tests.
+# One program holds all the C++ tests, but for those in compat/.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/compat/[^/]*$")
 add_executable(ulna-tests ${sources})
 target_include_directories(ulna-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gmock GTest::gtest_main)
@@ -9,6 +10,10 @@ set_property(SOURCE api/concurrency_test.cpp docs/operators_test.cpp PROPERTY CO
 ulna_warnings(ulna-tests)
 include(GoogleTest)
 gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
+
+if(TARGET ulna-compat)
+  add_subdirectory(compat)
+endif()
 
 # The tests of threads alone, for the preset "threads".
 add_executable(ulna-thread-tests EXCLUDE_FROM_ALL api/concurrency_test.cpp core/thread_pool_test.cpp support/harness.cpp)

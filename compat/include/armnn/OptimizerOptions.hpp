@@ -30,7 +30,7 @@ struct OptimizerOptions {
   bool m_ImportEnabled = false, m_ExportEnabled = false;
   ModelOptions m_ModelOptions;
   bool m_ProfilingEnabled = false;
-  /// A declared shape may differ from the computed one by axes of size 1.
+  /// A declared shape may differ from the computed one by axes of size 1, with or without this.
   bool m_AllowExpandedDims = false;
 };
 

@@ -86,6 +86,10 @@ class Reader {
   void read(Graph& graph) {
     const auto& root = *schema::GetSerializedGraph(bytes_->data());
     const auto* versions = root.featureVersions();
+    if (versions != nullptr && std::max({versions->bindingIdsScheme(), versions->weightsLayoutScheme(),
+                                         versions->constantTensorsAsInputs()}) > 1) {
+      fail("the .armnn file has feature versions that are newer than Ulna. Parse the model that it was made from");
+    }
     has_old_layout_ = versions == nullptr || versions->weightsLayoutScheme() == 0;
     std::vector<Stored> layers;
     for (const schema::AnyLayer* layer : required(root.layers(), "the list of layers")) layers.push_back(read(*layer));
@@ -290,7 +294,8 @@ class Reader {
 bool is_sound(const std::vector<std::uint8_t>& bytes) {
   if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) return false;
   flatbuffers::Verifier verifier(bytes.data(), bytes.size());
-  return schema::VerifySerializedGraphBuffer(verifier);
+  // Arm NN leaves the file's identifier out.
+  return verifier.VerifyBuffer<schema::SerializedGraph>(nullptr);
 }
 
 }  // namespace

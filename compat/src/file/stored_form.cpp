@@ -67,8 +67,7 @@ Graph with_body(const Graph& graph, const Layer& old_body, LayerData new_body, c
   return result;
 }
 
-}  // namespace
-
+/// Whether the weights are [M, I, H, W], going by the shapes where that is not known.
 bool has_old_layout(const Layer& depthwise) {
   if (depthwise.has_old_layout) return *depthwise.has_old_layout;
   const armnn::TensorShape& w = depthwise.constants[0].tensor->GetTensorInfo().GetShape();
@@ -79,6 +78,8 @@ bool has_old_layout(const Layer& depthwise) {
   if (w[1] != channels) return false;
   return fits_output(depthwise, channels, w[2], w[3]) || !fits_output(depthwise, w[3], w[1], w[2]);
 }
+
+}  // namespace
 
 Graph stored_form_of(const Graph& graph) {
   if (const Layer* body = model_layer_of(graph)) {

@@ -11,7 +11,4 @@ Graph stored_form_of(const Graph& graph);
 /// Undoes the wrapping. Any other graph stays as it is.
 void unwrap_model(Graph& graph);
 
-/// Whether a depthwise layer holds its weights as [M, I, H, W], going by the shapes where that is not known.
-bool has_old_layout(const Layer& depthwise);
-
 }  // namespace ulna::compat

@@ -2,10 +2,8 @@
 
 #include <set>
 
-#include "armnnUtils/TensorUtils.hpp"
 #include "basics/types.hpp"
 #include "file/armnn_file.hpp"
-#include "file/stored_form.hpp"
 
 namespace ulna::compat {
 namespace {
@@ -134,23 +132,6 @@ void infer_infos(Graph& graph, const Model& model) {
     const armnn::TensorInfo inferred = info_of(program.outputs()[i]);
     if (!open[i]->is_set) open[i]->SetTensorInfo(inferred);
     open[i]->info.SetShape(inferred.GetShape());
-  }
-}
-
-void allow_expanded_dims(Graph& graph) {
-  for (const auto& layer : graph.layers) {
-    std::vector<TensorShape> shapes;
-    for (const InputSlot& slot : layer->inputs) shapes.push_back(slot.GetTensorInfo().GetShape());
-    if (shapes.empty() || !std::ranges::all_of(shapes, is_known)) continue;
-    if (layer->type == DepthwiseConvolution2d) layer->has_old_layout = has_old_layout(*layer);
-    const std::vector<TensorShape> computed = layer->InferOutputShapes(shapes);
-    for (OutputSlot& slot : layer->outputs) {
-      const TensorShape &declared = slot.info.GetShape(), &shape = computed[slot.index];
-      if (!is_known(declared) || !is_known(shape) || declared == shape) continue;
-      if (armnnUtils::SqueezeDims(declared) != armnnUtils::SqueezeDims(shape)) continue;
-      for (InputSlot* reader : slot.readers) reader->SetTensorInfo(reader->GetTensorInfo());
-      slot.info.SetShape(shape);
-    }
   }
 }
 

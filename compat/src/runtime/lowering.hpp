@@ -19,10 +19,6 @@ std::string tensor_name_of(const OutputSlot& slot);
 /// Gives each output slot that has no TensorInfo, or no whole shape, what follows from the network's inputs.
 void infer_infos(Graph& graph, const Model& model);
 
-/// Where a declared shape differs from the computed one by axes of size 1, the layer takes the computed one and its
-/// readers the declared one.
-void allow_expanded_dims(Graph& graph);
-
 /// One layer, with an Input for each of `inputs` and an Output for each of its slots. It is sorted.
 Graph graph_around(const LayerData& layer, const std::vector<armnn::TensorInfo>& inputs,
                    const std::vector<armnn::TensorInfo>& outputs);

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <set>
 
-#include "armnn/utility/Timer.hpp"
 #include "basics/types.hpp"
 #include "file/model_network.hpp"
 #include "network/drawing.hpp"
@@ -30,7 +29,6 @@ void require_infos(Graph& graph, bool infers_shapes) {
 }
 
 Compiled lower_layers(Graph& graph, const ModelSettings& settings, bool debugs) {
-  if (settings.allows_expanded_dims) allow_expanded_dims(graph);
   Compiled compiled{.model = model_of(graph), .options = settings.options};
   infer_infos(graph, compiled.model);
   if (!debugs) return compiled;

@@ -7,13 +7,9 @@
 
 #include "armnn/IProfiler.hpp"
 #include "network/graph.hpp"
+#include "ulna/profile.hpp"
 
 namespace ulna::compat {
-
-struct StepTime {
-  std::string name, op, backend, kernel;
-  double start_ms = 0, ms = 0;
-};
 
 /// On a steady clock.
 double microseconds_now();

@@ -117,7 +117,11 @@ armnn::Status Session::run(const armnn::InputTensors& inputs, const armnn::Outpu
   moments.start = microseconds_now();
   const bool is_profiled = compiled.profiler->IsProfilingEnabled();
   std::vector<StepTime> steps;
-  runner_->run(inputs_.tensors, outputs_.tensors);
+  if (is_profiled) {
+    steps = run_timed(*runner_, inputs_.tensors, outputs_.tensors);
+  } else {
+    runner_->run(inputs_.tensors, outputs_.tensors);
+  }
   deliver_outputs();
   moments.end = microseconds_now();
   if (is_profiled) compiled.profiler->record_run(moments, steps);

@@ -167,7 +167,9 @@ ModelSettings::ModelSettings(const std::vector<armnn::BackendId>& backends,
 
   armnn::ModelOptions groups = optimizer.GetModelOptions();
   groups.insert(groups.begin(), network.begin(), network.end());
-  std::optional<bool> infers, expands, cpu_fast_math, gpu_fast_math, saves_cache;
+  // The reader of .armnn files overlooks axes of size 1 in any case.
+  std::optional<bool> expands;
+  std::optional<bool> infers, cpu_fast_math, gpu_fast_math, saves_cache;
   std::string cache_file;
   read_options(groups,
                {{.backend = "ShapeInferenceMethod", .name = "InferAndValidate", .flag = &infers},
@@ -180,7 +182,6 @@ ModelSettings::ModelSettings(const std::vector<armnn::BackendId>& backends,
                warn);
   infers_shapes =
       infers.value_or(false) || optimizer.GetShapeInferenceMethod() == armnn::ShapeInferenceMethod::InferAndValidate;
-  allows_expanded_dims = expands.value_or(false) || optimizer.GetAllowExpandedDims();
   options.winograd = (options.backends[0] == "opencl" ? gpu_fast_math : cpu_fast_math).value_or(options.winograd);
   if (!uses_gpu(options)) return;
   if (saves_cache.value_or(false) && cache_file.empty())

@@ -38,7 +38,6 @@ struct ModelSettings {
 
   Options options;
   bool infers_shapes;
-  bool allows_expanded_dims;
 };
 
 }  // namespace ulna::compat
