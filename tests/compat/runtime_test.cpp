@@ -268,6 +268,7 @@ TEST(Options, ArmNNsOwnTuningAndCacheFilesAreAMiss) {
   run(0, true, nullptr);
   EXPECT_FALSE(std::filesystem::is_empty(cache + ".ulna"));
 
+  if (std::getenv("ULNA_SLOW_TESTS") == nullptr) GTEST_SKIP() << "the rest tunes, which needs ULNA_SLOW_TESTS=1";
   using Parameters = IGpuAccTunedParameters;
   const auto parameters = Parameters::Create(Parameters::Mode::UpdateTunedParameters, Parameters::TuningLevel::Rapid);
   parameters->Load(tuning.c_str());
