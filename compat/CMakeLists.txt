@@ -57,15 +57,21 @@ set(schema_headers armnn_schema_generated.h armnn_schema_bfbs_generated.h tflite
 list(TRANSFORM schema_headers PREPEND ${compat_generated}/)
 add_custom_command(
   OUTPUT ${schema_headers}
-  COMMAND ${ULNA_FLATC} --cpp --scoped-enums --bfbs-gen-embed -o ${compat_generated} ${schemas}
+  COMMAND ${ULNA_FLATC} --cpp --no-warnings --scoped-enums --bfbs-gen-embed -o ${compat_generated} ${schemas}
   DEPENDS ${schemas}
   VERBATIM)
 # For a target that includes those headers to link.
 add_library(ulna-compat-schemas INTERFACE ${schema_headers})
 target_include_directories(ulna-compat-schemas SYSTEM INTERFACE ${compat_generated} ${ULNA_FLATBUFFERS_HEADERS})
 
-file(GLOB sources CONFIGURE_DEPENDS src/basics/*.cpp src/network/*.cpp src/file/*.cpp src/runtime/*.cpp)
-ulna_compat_library(armnn armnn ${sources})
+# Each folder is compiled as one file, since reading the standard headers is most of the work.
+ulna_compat_library(armnn armnn)
+set_target_properties(armnn PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(folder basics network file runtime)
+  file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
+  target_sources(armnn PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 add_library(Armnn::Armnn ALIAS armnn)
 set_target_properties(armnn PROPERTIES EXPORT_NAME Armnn)
 target_link_libraries(armnn PRIVATE ulna-compat-schemas)
@@ -78,6 +84,7 @@ target_link_libraries(armnnTfLiteParser PRIVATE ulna-compat-schemas)
 ulna_compat_library(armnnOnnxParser armnnOnnxParser src/parsers/onnx_parser.cpp)
 # As in Arm NN, libarmnnSerializer is enough to read files too.
 ulna_compat_library(armnnSerializer armnn src/parsers/serializer.cpp src/parsers/deserializer.cpp)
+set_target_properties(armnnSerializer PROPERTIES UNITY_BUILD ON)
 ulna_compat_library(armnnDeserializer armnn src/parsers/deserializer.cpp)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/armnn)

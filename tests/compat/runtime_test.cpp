@@ -244,16 +244,18 @@ TEST(Options, ACustomAllocatorGivesTheMemory) {
   EXPECT_EQ(allocator->freed, allocator->given);
 }
 
-TEST(Options, ArmNNsOwnTuningAndCacheFilesAreAMiss) {
-  if (!BackendRegistryInstance().IsBackendRegistered("GpuAcc")) GTEST_SKIP() << "there is no OpenCL device";
-  const std::string folder = scratch_folder(), tuning = folder + "/tuning", cache = folder + "/cache",
-                    old = folder + "/old";
-  std::ofstream(tuning) << "gemm_mm;4;4;1\n";
-  std::ofstream(cache).close();
-  const INetworkPtr network = INetwork::Create();
-  IConnectableLayer* dense = network->AddFullyConnectedLayer({}, ConstTensor(floats({4, 1}), kOutput));
-  add_output(*network, 9, wire(dense, {add_input(*network, 7, kInfo)}, floats({1, 1})));
-  const auto run = [&](int level, bool saves, const IGpuAccTunedParametersPtr& parameters) {
+/// A tuning file as Arm NN writes it, and an empty cache file.
+struct GpuFiles : testing::Test {
+  void SetUp() override {
+    if (!BackendRegistryInstance().IsBackendRegistered("GpuAcc")) GTEST_SKIP() << "there is no OpenCL device";
+    std::ofstream(tuning) << "gemm_mm;4;4;1\n";
+    std::ofstream(cache).close();
+  }
+
+  void run(int level, bool saves, const IGpuAccTunedParametersPtr& parameters = nullptr) const {
+    const INetworkPtr network = INetwork::Create();
+    IConnectableLayer* dense = network->AddFullyConnectedLayer({}, ConstTensor(floats({4, 1}), kOutput));
+    add_output(*network, 9, wire(dense, {add_input(*network, 7, kInfo)}, floats({1, 1})));
     IRuntime::CreationOptions creation;
     creation.m_GpuAccTunedParameters = parameters;
     creation.m_BackendOptions = {{"GpuAcc", {{"TuningLevel", level}, {"TuningFile", tuning}}}};
@@ -262,22 +264,29 @@ TEST(Options, ArmNNsOwnTuningAndCacheFilesAreAMiss) {
     const Loaded loaded(*network, options, creation, {"GpuAcc"});
     EXPECT_EQ(loaded.run(kInput), Floats{-21.5f});
     EXPECT_TRUE(loaded.messages.empty());
-  };
-  run(0, false, nullptr);
-  EXPECT_FALSE(std::filesystem::exists(cache + ".ulna") || std::filesystem::exists(tuning + ".ulna"));
-  run(0, true, nullptr);
-  EXPECT_FALSE(std::filesystem::is_empty(cache + ".ulna"));
+    EXPECT_EQ(bytes_of(tuning).size(), 14U);
+  }
 
-  if (std::getenv("ULNA_SLOW_TESTS") == nullptr) GTEST_SKIP() << "the rest tunes, which needs ULNA_SLOW_TESTS=1";
+  const std::string folder = scratch_folder(), tuning = folder + "/tuning", cache = folder + "/cache";
+};
+
+TEST_F(GpuFiles, ArmNNsOwnAreAMiss) {
+  run(0, false);
+  EXPECT_FALSE(std::filesystem::exists(cache + ".ulna") || std::filesystem::exists(tuning + ".ulna"));
+  run(0, true);
+  EXPECT_FALSE(std::filesystem::is_empty(cache + ".ulna"));
+}
+
+TEST_F(GpuFiles, TuningIsKeptBesideThem) {
+  if (std::getenv("ULNA_SLOW_TESTS") == nullptr) GTEST_SKIP() << "tuning is slow, and needs ULNA_SLOW_TESTS=1";
   using Parameters = IGpuAccTunedParameters;
   const auto parameters = Parameters::Create(Parameters::Mode::UpdateTunedParameters, Parameters::TuningLevel::Rapid);
   parameters->Load(tuning.c_str());
   run(0, false, parameters);
-  parameters->Save(old.c_str());
-  EXPECT_FALSE(std::filesystem::is_empty(old + ".ulna"));
-  run(1, false, nullptr);
+  parameters->Save((folder + "/saved").c_str());
+  EXPECT_FALSE(std::filesystem::is_empty(folder + "/saved.ulna"));
+  run(1, false);
   EXPECT_FALSE(std::filesystem::is_empty(tuning + ".ulna"));
-  EXPECT_EQ(bytes_of(tuning).size(), 14U);
 }
 
 }  // namespace

@@ -121,6 +121,8 @@ std::vector<Field> fields_of(const BaseDescriptor& descriptor) {
   if (const auto* views = dynamic_cast<const ViewsDescriptor*>(&descriptor)) return fields_of_views(*views);
   return {};
 }
+#undef E
+#undef F
 // clang-format on
 
 Numbers Field::numbers() const {
