@@ -53,7 +53,8 @@ endfunction()
 
 set(formats ${PROJECT_SOURCE_DIR}/src/formats)
 set(schemas ${formats}/armnn/armnn_schema.fbs ${formats}/tflite/tflite_schema.fbs)
-set(schema_headers armnn_schema_generated.h armnn_schema_bfbs_generated.h tflite_schema_generated.h)
+set(schema_headers armnn_schema_generated.h armnn_schema_bfbs_generated.h tflite_schema_generated.h
+                   tflite_schema_bfbs_generated.h)
 list(TRANSFORM schema_headers PREPEND ${compat_generated}/)
 add_custom_command(
   OUTPUT ${schema_headers}
@@ -86,6 +87,7 @@ ulna_compat_library(armnnOnnxParser armnnOnnxParser src/parsers/onnx_parser.cpp)
 ulna_compat_library(armnnSerializer armnn src/parsers/serializer.cpp src/parsers/deserializer.cpp)
 set_target_properties(armnnSerializer PROPERTIES UNITY_BUILD ON)
 ulna_compat_library(armnnDeserializer armnn src/parsers/deserializer.cpp)
+add_subdirectory(delegate)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/armnn)
 ulna_compat_version(version armnn)

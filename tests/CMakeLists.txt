@@ -13,6 +13,7 @@ gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
 
 if(TARGET ulna-compat)
   add_subdirectory(compat)
+  add_subdirectory(delegate/native)
 endif()
 
 # The tests of threads alone, for the preset "threads".
@@ -35,6 +36,12 @@ file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_
 set(environment ULNA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ulna ULNA_SHARED=${shared})
 if(ULNA_PYTHON)
   list(APPEND environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
+# Python cannot load a library that was built with the sanitizers, or for another processor.
+if(TARGET armnnDelegate AND NOT CMAKE_CROSSCOMPILING AND NOT inherited_flags MATCHES "-fsanitize")
+  list(APPEND environment ULNA_DELEGATE=$<TARGET_FILE:armnnDelegate>)
+else()
+  list(APPEND environment ULNA_DELEGATE=none)
 endif()
 foreach(script ${scripts})
   add_test(NAME ${script} COMMAND ${ULNA_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider ${script}

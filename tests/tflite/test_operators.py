@@ -29,15 +29,7 @@ def test_matches_litert(ulna, case):
         (["--backend", "ref"], case.ref_steps),
         (["--backend", "cpu"], case.cpu_steps),
     ):
-        for got, want, declared in zip(ulna.run(content, main.feeds, *flags), wanted, main.outputs, strict=True):
-            assert (got.dtype, got.shape) == (want.dtype, want.shape), flags
-            if want.dtype.kind == "f":
-                np.testing.assert_allclose(got, want, rtol=1e-5, atol=case.atol, err_msg=str(flags))
-            elif declared.scale is None:
-                np.testing.assert_array_equal(got, want, err_msg=str(flags))
-            else:
-                errors = np.abs(got.astype(np.int64) - want)
-                assert errors.max(initial=0) <= steps, f"{flags}: {np.count_nonzero(errors)} of {errors.size} differ"
+        case.check(ulna.run(content, main.feeds, *flags), wanted, steps, flags)
 
 
 def test_every_other_builtin_is_refused_by_name(ulna):

@@ -32,6 +32,17 @@ class Case:
         graphs = as_graphs(self.oracle or self.graphs)
         return self.want or run_litert(pack(assemble(*graphs)), graphs[0].feeds, self.resolver)
 
+    def check(self, outputs, wanted, steps, how):
+        for got, want, declared in zip(outputs, wanted, self.graphs[0].outputs, strict=True):
+            assert (got.dtype, got.shape) == (want.dtype, want.shape), how
+            if want.dtype.kind == "f":
+                np.testing.assert_allclose(got, want, rtol=1e-5, atol=self.atol, err_msg=str(how))
+            elif declared.scale is None:
+                np.testing.assert_array_equal(got, want, err_msg=str(how))
+            else:
+                errors = np.abs(got.astype(np.int64) - want)
+                assert errors.max(initial=0) <= steps, f"{how}: {np.count_nonzero(errors)} of {errors.size} differ"
+
 
 def as_graphs(what):
     return what if isinstance(what, list) else [what if isinstance(what, Graph) else Graph([what])]

@@ -76,7 +76,7 @@ def convolutions(d):
             shape = [2, *sizes, 6]
             inputs = [ints(shape), w, x] if slack else [shape, w, x, bias]
             attributes = window("TransposeConv", strides, padding, activation)
-            yield Case(f"TRANSPOSE_CONV {dtype}", Op("TRANSPOSE_CONV", inputs, [y], attributes))
+            yield Case(f"TRANSPOSE_CONV {dtype}", Op("TRANSPOSE_CONV", inputs, [y], attributes, version=4))
     *inputs, y = product_operands(d, "int16", (1, 9, 9, 6), (8, 3, 3, 6), 0, bias_dtype="int32")
     attributes = window("Conv2D", (1, 1), SAME, NONE, quantizedBiasType=2)
     yield Case("CONV_2D int16 with 32-bit sums", Op("CONV_2D", inputs, [y], attributes))

@@ -94,6 +94,7 @@ def slices(d):
     ):
         for operands in zip(either(begin), either(end), either(strides), strict=True):
             op = moved("STRIDED_SLICE", x, *operands, options=options("StridedSlice", **masks))
+            op.version = 8 if "offset" in masks else 1
             yield Case(f"STRIDED_SLICE {begin} {end} {strides}", op)
 
 

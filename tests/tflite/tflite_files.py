@@ -167,6 +167,10 @@ def pack(model):
 
 def run_litert(content, arrays, resolver=OpResolverType.BUILTIN_REF):
     interpreter = Interpreter(model_content=content, experimental_op_resolver_type=resolver)
+    return run_interpreter(interpreter, arrays)
+
+
+def run_interpreter(interpreter, arrays):
     details = interpreter.get_input_details()
     for detail, array in zip(details, arrays, strict=True):
         interpreter.resize_tensor_input(detail["index"], array.shape)
