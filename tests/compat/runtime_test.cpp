@@ -122,6 +122,11 @@ TEST(Runtime, RunsInImportedBuffers) {
   EXPECT_EQ(output, kOutput);
   EXPECT_EQ(other[0], 210);
 
+  EXPECT_EQ(runtime.ImportInputs(loaded.id, {{7, {kInfo, input}}}), inputs);
+  ASSERT_EQ(runtime.EnqueueWorkload(loaded.id, {{7, {kInfo, kInput}}}, {{9, {kInfo, output.data()}}}, inputs),
+            Status::Success);
+  EXPECT_EQ(output, other);
+
   runtime.ClearImportedInputs(loaded.id, inputs);
   EXPECT_REFUSED(runtime.EnqueueWorkload(loaded.id, {}, {}, inputs, {outputs[0]}), InvalidArgumentException,
                  "no imported input");

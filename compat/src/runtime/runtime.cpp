@@ -1,4 +1,5 @@
 // The methods of IRuntime.
+#include <algorithm>
 #include <iomanip>
 
 #include "armnn/Version.hpp"
@@ -55,14 +56,21 @@ std::vector<unsigned> import(const std::shared_ptr<Session>& session, Side Loade
     buffers.push_back(side.buffer_of(binding, tensor.GetInfo(), tensor.GetMemoryArea()));
   const std::scoped_lock lock(session->network().mutex);
   std::vector<unsigned> ids;
-  for (const Buffer& buffer : buffers) side.imported[ids.emplace_back(side.next_id++)] = buffer;
+  for (const Buffer& buffer : buffers) {
+    // Callers import the same buffers before each run, and never clear them.
+    auto found = std::ranges::find_if(side.imported, [&](const auto& entry) { return entry.second == buffer; });
+    if (found == side.imported.end()) found = side.imported.emplace(side.next_id++, buffer).first;
+    ids.push_back(found->first);
+  }
   return ids;
 }
 
 void clear(const std::shared_ptr<Session>& session, Side LoadedNetwork::* member, const std::vector<unsigned>& ids) {
   const std::scoped_lock lock(session->network().mutex);
+  Side& side = session->network().*member;
   for (const unsigned id : ids) {
-    if ((session->network().*member).imported.erase(id) == 0) fail("no imported tensor has the id ", id);
+    if (id >= side.next_id) fail("no tensor was imported with the id ", id);
+    side.imported.erase(id);
   }
 }
 

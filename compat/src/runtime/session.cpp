@@ -56,17 +56,17 @@ bool Session::IsAllocated() {
 template <class Tensors>
 void Session::bind(const Side& side, const Tensors& given, const std::vector<unsigned>& imported, Bound& bound) {
   std::ranges::fill(bound.buffers, Buffer());
-  const auto take = [&](const Buffer& buffer) {
-    if (bound.buffers[buffer.port].is_given)
-      fail(word_for(side), " ", side.ports[buffer.port].binding, " is given twice");
-    bound.buffers[buffer.port] = buffer;
-  };
-  for (const auto& [binding, tensor] : given) take(side.buffer_of(binding, tensor.GetInfo(), tensor.GetMemoryArea()));
+  for (const auto& [binding, tensor] : given) {
+    const Buffer buffer = side.buffer_of(binding, tensor.GetInfo(), tensor.GetMemoryArea());
+    if (std::exchange(bound.buffers[buffer.port], buffer).is_given)
+      fail(word_for(side), " ", binding, " is given twice");
+  }
+  // Callers pass a tensor and its imported id together, and then the id counts.
   for (const unsigned id : imported) {
     const std::scoped_lock lock(network_->mutex);
     const auto found = side.imported.find(id);
     if (found == side.imported.end()) fail("no imported ", word_for(side), " has the id ", id);
-    take(found->second);
+    bound.buffers[found->second.port] = found->second;
   }
 
   const Program& program = *network_->compiled.program;

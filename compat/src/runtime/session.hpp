@@ -9,6 +9,8 @@ namespace ulna::compat {
 
 /// The caller's memory for one of a network's inputs or outputs.
 struct Buffer {
+  bool operator==(const Buffer&) const = default;
+
   /// Among the Ports.
   std::size_t port = 0;
   void* data = nullptr;
