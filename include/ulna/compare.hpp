@@ -61,7 +61,7 @@ struct Comparison {
     Layer,
     /// It is off only when it is fused or rewritten together with the layers before it.
     Fusion,
-    /// No layer is off by itself, but their errors have grown too large here.
+    /// No layer is off by itself, but their errors have grown too large here. Never said of a quantised model.
     Accumulation,
     /// Beside an original: here the noise first comes to a tenth of the signal.
     Quantization,

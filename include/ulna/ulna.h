@@ -128,7 +128,7 @@ ULNA_API ulna_status ulna_options_set_shape(ulna_options* options, const char* i
 /* Names any tensor of the file. Those that are named take the place of the model's outputs. */
 ULNA_API ulna_status ulna_options_add_output(ulna_options* options, const char* name);
 
-/* Models: a .tflite or .onnx file, read and checked */
+/* Models: a .tflite, .onnx or .armnn file, read and checked */
 
 typedef struct ulna_model ulna_model;
 

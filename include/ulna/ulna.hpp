@@ -4,7 +4,7 @@
 //   ulna::Runner runner{program};
 //   const std::vector<ulna::Tensor> outputs = runner.run({ulna::read_npy("x.npy")});
 //
-// Every function reports failure by throwing ulna::Error. See also builder.hpp, graph.hpp and opencl.hpp.
+// Every function reports failure by throwing ulna::Error. The other headers build, walk and diagnose models.
 #pragma once
 
 #include <cstddef>
@@ -45,7 +45,7 @@ class ULNA_API Model {
   struct Impl;
   explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  /// "tflite" or "onnx". Empty for a model that was built by hand.
+  /// "tflite", "onnx" or "armnn". Empty for a model that was built by hand.
   std::string_view format() const;
   /// The graphs that can be called, such as TFLite's signatures. The first is the default.
   std::vector<std::string> entries() const;
@@ -64,8 +64,8 @@ struct LoadOptions {
   CustomOperators operators = {};
 };
 
-/// Reads a .tflite or .onnx file, told apart by content. The file is mapped, and must not change while a Model,
-/// Program or Runner made from it lives.
+/// Reads a .tflite, .onnx or .armnn file, told apart by content. The file is mapped, and must not change while a
+/// Model, Program or Runner made from it lives.
 ULNA_API Model load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Reads a model from memory. The bytes are copied, unless `owner` keeps them alive and unchanged.

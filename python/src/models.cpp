@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "operators.hpp"
+#include "reports/json.hpp"
 #include "runtime/api.hpp"
 #include "values.hpp"
 
@@ -7,12 +8,6 @@ namespace ulna::python {
 namespace {
 
 std::filesystem::path path_from(const nb::bytes& encoded) { return std::string(encoded.c_str(), encoded.size()); }
-
-std::vector<std::string> texts_from(nb::handle iterable) {
-  std::vector<std::string> texts;
-  for (const nb::handle item : iterable) texts.push_back(text_from(item));
-  return texts;
-}
 
 Model load_file(const nb::bytes& encoded_path, const nb::dict& operators, bool copies) {
   const std::filesystem::path path = path_from(encoded_path);
@@ -28,7 +23,7 @@ Model load_bytes(const nb::bytes& content, const nb::dict& operators) {
   return without_gil([&] { return load(bytes, owner, options); });
 }
 
-Program compile_model(const Model& model, const nb::dict& given) {
+Options options_from(const nb::dict& given) {
   Options options{
       .backends = texts_from(given["backends"]),
       .fallback = nb::cast<bool>(given["fallback"]),
@@ -46,7 +41,17 @@ Program compile_model(const Model& model, const nb::dict& given) {
   for (const auto [name, sizes] : nb::cast<nb::dict>(given["shapes"])) {
     options.shapes[text_from(name)] = numbers_from<std::int64_t>(sizes);
   }
+  return options;
+}
+
+Program compile_model(const Model& model, const nb::dict& given) {
+  const Options options = options_from(given);
   return without_gil([&] { return compile(model, options); });
+}
+
+nb::object inspect_model(const Model& model, const nb::dict& given) {
+  const Options options = options_from(given);
+  return to_text(without_gil([&] { return reports::to_json(model, inspect(model, options)); }));
 }
 
 nb::dict metadata_of(const Model& model) {
@@ -88,6 +93,7 @@ void bind_models(nb::module_& module) {
   module.def("load_file", load_file);
   module.def("load_bytes", load_bytes);
   module.def("compile", compile_model);
+  module.def("inspect", inspect_model);
   module.def("devices", list_devices);
 }
 

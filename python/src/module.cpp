@@ -35,5 +35,6 @@ NB_MODULE(_core, module) {
   bind_values(module);
   bind_models(module);
   bind_running(module);
+  bind_diagnoses(module);
   bind_descriptions(module);
 }

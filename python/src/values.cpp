@@ -27,6 +27,12 @@ std::string text_from(nb::handle text) {
   return {bytes.c_str(), bytes.size()};
 }
 
+std::vector<std::string> texts_from(nb::handle iterable) {
+  std::vector<std::string> texts;
+  for (const nb::handle item : iterable) texts.push_back(text_from(item));
+  return texts;
+}
+
 nb::tuple to_fields(const std::vector<TensorInfo>& infos) {
   return to_tuple(infos, [](const TensorInfo& info) {
     nb::object shape = nb::none();

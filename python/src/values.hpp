@@ -15,6 +15,7 @@ void bind_values(nb::module_& module);
 /// Bytes that are not UTF-8 become lone surrogates, as they do in a file's name, and `text_from` turns them back.
 nb::object to_text(std::string_view text);
 std::string text_from(nb::handle text);
+std::vector<std::string> texts_from(nb::handle iterable);
 
 template <class Range, class Convert>
 nb::tuple to_tuple(const Range& range, const Convert& convert) {

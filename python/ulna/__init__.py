@@ -9,6 +9,7 @@ import typing as _typing
 
 from ulna import _core
 from ulna._core import Cancelled, Error
+from ulna._diagnoses import compare, inspect, profile
 from ulna._info import Device, NodeInfo, TensorInfo, devices
 from ulna._model import Model, load
 from ulna._operators import CustomNode, CustomOperator
@@ -25,9 +26,12 @@ __all__ = [
     "Program",
     "Runner",
     "TensorInfo",
+    "compare",
     "compile",
     "devices",
+    "inspect",
     "load",
+    "profile",
 ]
 __version__: str = _core.version
 

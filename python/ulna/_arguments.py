@@ -19,7 +19,7 @@ class Fitter:
 
     def fit_inputs(self, given: Any) -> list[NDArray[Any]]:
         arrays = []
-        for value, info in zip(_in_order(given, self._inputs, "input"), self._inputs, strict=True):
+        for value, info in zip(in_order(given, self._inputs, "input"), self._inputs, strict=True):
             what = f'input "{_printable(info.name)}"'
             if value is None:
                 raise Error(f"{what} is missing. The model takes {_names(self._inputs)}")
@@ -31,7 +31,7 @@ class Fitter:
         return arrays
 
     def stage_outputs(self, given: Any) -> "StagedOutputs":
-        values = _in_order(given, self._outputs, "output")
+        values = in_order(given, self._outputs, "output")
         targets = [None if value is None else self._target(index, value) for index, value in enumerate(values)]
         present = [(index, target) for index, target in enumerate(targets) if target is not None]
         for (_, first), (index, second) in combinations(present, 2):
@@ -83,7 +83,7 @@ def _dense(target: NDArray[Any]) -> NDArray[Any]:
     return np.empty(target.shape, target.dtype.name)
 
 
-def _in_order(given: Any, infos: Sequence[TensorInfo], kind: str) -> list[Any]:
+def in_order(given: Any, infos: Sequence[TensorInfo], kind: str) -> list[Any]:
     """One value for each, with None where a dict has none."""
     if isinstance(given, Mapping):
         names = [info.name for info in infos]

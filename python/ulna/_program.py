@@ -124,6 +124,50 @@ def compile(
         tune: For "opencl", times the choices of tiles in each shape's first run.
         operators: As for `load`.
     """
+    options = checked_options(
+        backends=backends,
+        fallback=fallback,
+        threads=threads,
+        shapes=shapes,
+        entry=entry,
+        outputs=outputs,
+        optimize=optimize,
+        seed=seed,
+        cache=cache,
+        cpus=cpus,
+        precision=precision,
+        winograd=winograd,
+        device=device,
+        tune=tune,
+    )
+    return Program(as_model(model, operators), options)
+
+
+def as_model(model: Model | Source, operators: Operators | None) -> Model:
+    if not isinstance(model, Model):
+        return load(model, operators=operators)
+    if operators:
+        raise Error("operators are resolved as a model is read. Pass them to ulna.load")
+    return model
+
+
+def checked_options(
+    *,
+    backends: Any,
+    fallback: Any,
+    threads: Any,
+    shapes: Any,
+    entry: Any,
+    outputs: Any,
+    optimize: Any,
+    seed: Any,
+    cache: Any,
+    cpus: Any,
+    precision: Any,
+    winograd: Any,
+    device: Any,
+    tune: Any,
+) -> dict[str, Any]:
     if precision not in _PRECISIONS:
         raise Error(f"there is no precision {precision!r}. Choose one of {', '.join(_PRECISIONS)}")
     if isinstance(backends, str):
@@ -132,7 +176,7 @@ def compile(
         outputs = [outputs]
     if not isinstance(shapes, Mapping | None):
         raise TypeError(f"shapes must be a dict from an input's name to its shape, not {type(shapes).__name__}")
-    options = {
+    return {
         "backends": [require_text("a backend", name) for name in backends],
         "fallback": bool(fallback),
         "threads": _natural("threads", 0 if threads is None else threads, bits=31),
@@ -151,11 +195,6 @@ def compile(
         "device": require_text("device", "" if device is None else device),
         "tune": bool(tune),
     }
-    if not isinstance(model, Model):
-        model = load(model, operators=operators)
-    elif operators:
-        raise Error("operators are resolved as a model is read. Pass them to ulna.load")
-    return Program(model, options)
 
 
 def _natural(name: str, value: Any, bits: int) -> int:

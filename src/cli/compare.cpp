@@ -56,6 +56,10 @@ void print_divergence(const Comparison& comparison, bool has_original) {
     fmt::print("no layer diverges {}\n",
                has_original ? "from the original by more than a tenth of its signal"
                             : fmt::format("from the reference, at a tolerance of {:g}", comparison.tolerance));
+    const auto is_off = [](const Comparison::Output& output) { return output.from_reference.excess > 1; };
+    if (!has_original && std::ranges::any_of(comparison.outputs, is_off))
+      fmt::print(
+          "  The outputs differ because a quantised layer may round one step apart, and later layers build on that\n");
     return;
   }
   const Comparison::Layer& layer = comparison.layers[comparison.first_divergent];

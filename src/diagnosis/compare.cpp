@@ -10,8 +10,8 @@ namespace {
 
 using Cause = Comparison::Cause;
 
-/// How much more error a whole network may gather than one layer may add, and the most that it may ever be. A rounding
-/// that falls the other way in a quantised network changes later ones, so such a network may always gather the most.
+/// How much more error a whole network may gather than one layer may add, and the most that it may ever be. In a
+/// quantised network one rounding that falls the other way changes many later ones, which is no layer's fault.
 constexpr double kGathering = 10;
 constexpr double kMostGathered = 0.1;
 constexpr double kLeastGoodSnrDb = 20;
@@ -41,35 +41,36 @@ class Comparer {
     reference_.optimize = false;
     reference_.precision = Precision::Float32;
     result_.tolerance = how.tolerance > 0 ? how.tolerance : default_tolerance(options.precision);
-    gathered_ = std::max(result_.tolerance, quantizes(subject.entry().graph)
-                                                ? kMostGathered
-                                                : std::min(kGathering * result_.tolerance, kMostGathered));
+    is_quantized_ = quantizes(subject.entry().graph);
+    gathered_ =
+        std::max(result_.tolerance, std::min(is_quantized_ ? 1 : kGathering * result_.tolerance, kMostGathered));
   }
 
   void compare_with_reference(const std::vector<Tensor>& outputs) {
     const std::vector<Tensor> want = subject_.run_layers(reference_, kOrdinaryBackends);
     const std::vector<Tensor> got = subject_.run_layers(options_, make_);
     const std::vector<Tensor> alone = subject_.run_isolated(want, options_, make_);
-    bool is_off_apart = false;
     for (std::size_t i = 0; i < layers_.size(); ++i) {
       Comparison::Layer& layer = add_layer(layers_[i], got[i], want[i]);
-      layer.accumulated = measure(layers_[i], got[i], want[i], gathered_);
-      layer.isolated = measure(layers_[i], alone[i], want[i], result_.tolerance);
-      is_off_apart |= layers_[i].needed_until == std::ssize(layers_) && layer.accumulated.excess > 1;
+      layer.accumulated = measure_gathered(layers_[i], got[i], want[i]);
+      layer.isolated = measure(layers_[i], alone[i], want[i], result_.tolerance, 0);
     }
+    bool is_off = false;
+    bool differs_when_fused = false;
     add_outputs(outputs, [&](int layer, const Tensor& output) {
-      return measure(layers_[layer], output, want[layer], gathered_);
+      const Difference found = measure_gathered(layers_[layer], output, want[layer]);
+      is_off |= found.excess > 1;
+      differs_when_fused |= found.excess > 1 && measure_gathered(layers_[layer], output, got[layer]).excess > 1;
+      return found;
     });
-    const auto is_off = [](const Comparison::Output& output) { return output.from_reference.excess > 1; };
     if (blame(Cause::Layer,
               [](const Comparison::Layer& layer) { return layer.isolated && layer.isolated->excess > 1; }))
       return;
-    if (std::ranges::none_of(result_.outputs, is_off)) return;
-    if (is_off_apart) {
-      blame(Cause::Accumulation, [](const Comparison::Layer& layer) { return layer.accumulated.excess > 1; });
-    } else {
+    if (differs_when_fused) {
       result_.cause = Cause::Fusion;
-      result_.first_divergent = first_off_when_fused(want);
+      result_.first_divergent = first_off_when_fused(got);
+    } else if (is_off && !is_quantized_) {
+      blame(Cause::Accumulation, [](const Comparison::Layer& layer) { return layer.accumulated.excess > 1; });
     }
   }
 
@@ -110,9 +111,10 @@ class Comparer {
       if (!expected[i]) continue;
       const Element element = real_element(graph, graph.outputs()[i]);
       const bool is_stored = expected[i].dtype() == element.dtype || !is_float(expected[i].dtype());
-      const Difference found = difference(
-          {outputs[i], element.quant}, {expected[i], is_stored ? element.quant : nullptr},
-          {is_float(element.dtype) || element.quant ? gathered_ : 0, element.quant ? element.quant->scale() : 0});
+      const Allowance allowance{is_float(element.dtype) || element.quant ? gathered_ : 0,
+                                element.quant ? element.quant->scale() : 0, gathered_};
+      const Difference found =
+          difference({outputs[i], element.quant}, {expected[i], is_stored ? element.quant : nullptr}, allowance);
       result_.outputs[i].from_expected = found;
     }
   }
@@ -120,9 +122,14 @@ class Comparer {
   Comparison take() { return std::move(result_); }
 
  private:
-  static Difference measure(const Layer& layer, const Tensor& got, const Tensor& want, double share) {
+  static Difference measure(const Layer& layer, const Tensor& got, const Tensor& want, double share,
+                            double share_of_elements) {
     const bool is_real = is_float(layer.element.dtype) || layer.step > 0;
-    return difference({got, layer.element.quant}, {want, layer.element.quant}, {is_real ? share : 0, layer.step});
+    return difference({got, layer.element.quant}, {want, layer.element.quant},
+                      {is_real ? share : 0, layer.step, share_of_elements});
+  }
+  Difference measure_gathered(const Layer& layer, const Tensor& got, const Tensor& want) const {
+    return measure(layer, got, want, gathered_, gathered_);
   }
 
   Comparison::Layer& add_layer(const Layer& layer, const Tensor& got, const Tensor& want) {
@@ -155,7 +162,7 @@ class Comparer {
 
   /// Cuts the network ever closer to the fault. Only the layers that cross a cut are asked for, so all before stay
   /// fused.
-  int first_off_when_fused(const std::vector<Tensor>& want) const {
+  int first_off_when_fused(const std::vector<Tensor>& apart) const {
     const auto is_off_up_to = [&](int last) {
       std::vector<int> crossing;
       std::vector<ValueId> values;
@@ -166,7 +173,7 @@ class Comparer {
       }
       const std::vector<Tensor> got = subject_.run(values, options_, make_);
       for (std::size_t i = 0; i < got.size(); ++i) {
-        if (measure(layers_[crossing[i]], got[i], want[crossing[i]], gathered_).excess > 1) return true;
+        if (measure_gathered(layers_[crossing[i]], got[i], apart[crossing[i]]).excess > 1) return true;
       }
       return false;
     };
@@ -184,6 +191,7 @@ class Comparer {
   const Options& options_;
   Options reference_;
   MakeBackends make_;
+  bool is_quantized_;
   /// The tolerance for errors that have gathered.
   double gathered_;
   Comparison result_;

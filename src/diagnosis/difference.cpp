@@ -26,6 +26,7 @@ Difference difference(const Reals& got, const Reals& want, const Allowance& allo
   Difference result{.has_same_shape = got.tensor.shape() == want.tensor.shape()};
   double signal = 0;
   double noise = 0;
+  double unequal = 0;
   for (Index i = 0; i < std::min(got.tensor.size(), want.tensor.size()); ++i) {
     const double a = got[i];
     const double b = want[i];
@@ -34,6 +35,7 @@ Difference difference(const Reals& got, const Reals& want, const Allowance& allo
     } else if (std::abs(b) < kAsGoodAsInfinite || std::abs(a - b) > allowance.share * std::abs(b)) {
       result.max_abs_error = std::max(result.max_abs_error, std::abs(a - b));
       result.max_abs_reference = std::max(result.max_abs_reference, std::abs(b));
+      unequal += a != b ? 1 : 0;
       signal += b * b;
       noise += (a - b) * (a - b);
     }
@@ -41,7 +43,11 @@ Difference difference(const Reals& got, const Reals& want, const Allowance& allo
   result.snr_db = noise > 0 ? 10 * std::log10(signal / noise) : kInfinity;
   const double allowed =
       std::max(allowance.share * std::max(result.max_abs_reference, kLeastScale), kRoomForRounding * allowance.step);
-  if (result.max_abs_error > 0) result.excess = allowed > 0 ? result.max_abs_error / allowed : kInfinity;
+  const double may_be_unequal = allowance.share_of_elements * static_cast<double>(want.tensor.size());
+  if (unequal > 0)
+    result.excess = allowed > 0          ? result.max_abs_error / allowed
+                    : may_be_unequal > 0 ? unequal / may_be_unequal
+                                         : kInfinity;
   if (!result.has_same_shape || result.non_finite_mismatches > 0) result.excess = kInfinity;
   return result;
 }

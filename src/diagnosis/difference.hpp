@@ -17,6 +17,8 @@ struct Reals {
 struct Allowance {
   double share = 0;
   double step = 0;
+  /// With neither, this share of the elements may differ by any amount, as the classes in a mask may.
+  double share_of_elements = 0;
 };
 
 Difference difference(const Reals& got, const Reals& want, const Allowance& allowance);

@@ -15,6 +15,8 @@ class DryRun {
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
       if (const Tensor& constant = program.context.slots[slot]) slots_[slot] = Box::of_constant(constant);
     }
+    for (const Variable& variable : program.variables)
+      variables_.push_back(variable.initial ? std::optional(Box::of_constant(variable.initial)) : std::nullopt);
   }
 
   void run(std::span<const TensorType> inputs) {
@@ -97,9 +99,11 @@ class DryRun {
 
   Index follow_runtime_node(const Graph& graph, const Stage& stage) {
     const Op& op = graph.node(stage.node).op;
-    if (const auto* read = op.as<ReadState>(); read != nullptr && program_.variables[read->variable].initial) {
-      const Tensor& initial = program_.variables[read->variable].initial;
-      hold(stage.outputs[0], {initial.dtype(), initial.shape()}, result_.host);
+    if (const auto* read = op.as<ReadState>()) {
+      if (const std::optional<Box>& value = variables_[read->variable])
+        hold(stage.outputs[0], {value->dtype, value->shape}, result_.host);
+    } else if (const auto* write = op.as<WriteState>(); write != nullptr && slots_[stage.inputs[0]]) {
+      variables_[write->variable] = shape_of(stage.inputs[0]);
     }
     if (const auto* loop = op.as<Loop>()) return follow_loop(stage, loop->carried);
     Index most = 0;
@@ -139,6 +143,7 @@ class DryRun {
   Inspection& result_;
   /// Absent where the shape is not known. A box has data only where the values are known too.
   std::vector<std::optional<Box>> slots_;
+  std::vector<std::optional<Box>> variables_;
   std::vector<Tensor> known_;
   bool has_skipped_ = false;
   bool has_loop_ = false;

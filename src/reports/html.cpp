@@ -14,7 +14,7 @@ constexpr std::string_view kPage =
     ;
 
 constexpr std::chrono::seconds kLongestLayout{60};
-/// Graphviz's time grows with the ranks that edges cross. The page draws longer ones itself, as arcs.
+/// Graphviz's time grows with the ranks that edges cross. The page shows longer ones only at the chosen node.
 constexpr int kLongestEdge = 12;
 
 /// It has only numbers, so no name reaches Graphviz. The size is that of page/graph.js.

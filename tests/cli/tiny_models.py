@@ -56,4 +56,12 @@ def wav(samples, rate=16000, encoding="i16"):
     return b"RIFF" + struct.pack("<I", len(body)) + body
 
 
+def hostile_names():
+    """Its node and its input are named HOSTILE, where the last two characters stand for bytes that are not UTF-8."""
+    name = HOSTILE[:-2] + "@@"
+    node = helper.make_node("Softmax", [name], ["y"], name)
+    return model([node], [value(name, [2])], [value("y", [2])]).replace(b"@@", b"\xff\xc3")
+
+
+HOSTILE = '\x1b[2J</script><img src=x onerror=alert(1)><!--"\\\n\ufffd\ufffd'
 WEIGHTS = np.arange(12, dtype=np.float32).reshape(4, 3) - 6

@@ -54,7 +54,7 @@ def in_main(statements):
 
 def test_the_cpp_guide(run_code):
     done = run_code("CXX", "c++20", in_main(blocks("docs/cpp.md", "cpp")))
-    assert done.stdout.splitlines() == [
+    assert re.sub(r"takes \S+ ms", "takes some ms", done.stdout).splitlines() == [
         "author: nobody",
         f"first score: {(X @ tiny_models.WEIGHTS)[0, 0]:g}",
         f"last score: {([1, 2, 3, 4] @ tiny_models.WEIGHTS)[2]:g}",
@@ -63,6 +63,11 @@ def test_the_cpp_guide(run_code):
         "rows: 16",
         "Conv on cpu",
         "Relu on cpu",
+        "parameters: 216",
+        "Transpose takes some ms",
+        "Conv takes some ms",
+        "Transpose takes some ms",
+        "first divergent layer: -1",
     ]
     assert done.stderr.startswith("custom.onnx: loaded as onnx\n")
 

@@ -23,6 +23,7 @@ def test_the_guide(tmp_path, monkeypatch, capsys):
         [made["y"], made["scores"], made["output"] / 2, made["results"][2][0] / 3], [expected] * 4
     )
     np.testing.assert_allclose(made["activated"], np.full((1, 4), 1 / (1 + np.exp(-2))), rtol=1e-6)
+    assert (made["needs"]["tensors"], made["nodes"][0]["op"], made["culprit"]) == (64 * 7 * 4, "MatMul", None)
     assert made["model"].outputs[0].shape == (1, 4)
     assert "x float32 ('batch', 4)\n" in capsys.readouterr().out
 

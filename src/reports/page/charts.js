@@ -46,7 +46,7 @@ function drawRoofline() {
   const x = logAxis(points.map((point) => point.x), PLOT.left, PLOT.right);
   const y = logAxis([...points.map((point) => point.y), ...profile.limits.map((limits) => 1.2 * peakOf(limits))], PLOT.bottom, PLOT.top);
   drawAxes(svg, x, y, "FLOPs for each byte", "GFLOP/s");
-  for (const limits of profile.limits) {
+  for (const [row, limits] of profile.limits.entries()) {
     const peak = peakOf(limits);
     const [near, far] = [limits.bandwidths[0], limits.bandwidths.at(-1)];
     for (const [style, { gigabytes_per_second: speed }] of [["cache", near], ["", far]]) {
@@ -57,7 +57,7 @@ function drawRoofline() {
     }
     const speeds = `${digits(far.gigabytes_per_second)} GB/s (dashed: ${digits(near.gigabytes_per_second)} in the cache)`;
     const text = `${limits.backend}: ${Math.round(peak)} GFLOP/s, ${speeds}`;
-    add(svg, "text", { class: "tick", x: PLOT.right - 4, y: y.at(peak) - 7, "text-anchor": "end" }, text);
+    add(svg, "text", { class: "tick", x: PLOT.right - 4, y: PLOT.bottom - 8 - 16 * row, "text-anchor": "end" }, text);
   }
   for (const point of points.sort((a, b) => b.ms - a.ms)) {
     addMark(svg, "circle", point.index, { cx: x.at(point.x), cy: y.at(point.y), r: 2.5 + 7 * Math.sqrt(point.ms / slowestMs) });

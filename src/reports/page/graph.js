@@ -2,7 +2,9 @@
 const INCH = 72;
 const BOX = { width: 180, height: 43 };
 const centres = [];
-const view = { x: 0, y: 0, scale: 1 };
+/** The edges that Graphviz was given. The others are too long, and show only at the chosen node. */
+const laidOut = new Set();
+const view = { x: 0, y: 0, scale: 0.85 };
 const extent = { width: 1, height: 1 };
 
 function shortened(text, most) {
@@ -16,14 +18,12 @@ function drawNode(index) {
   const group = addMark(byId("canvas"), "g", index, { transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})` });
   add(group, "rect", { ...BOX, rx: 6, class: "box" });
   add(group, "rect", { ...BOX, rx: 6, class: "heat", "fill-opacity": (0.75 * node.ms) / slowestMs });
-  add(group, "text", { x: 8, y: 18, class: "op" }, node.op.length > 15 ? `${node.op.slice(0, 14)}\u2026` : node.op);
-  add(group, "text", { x: BOX.width - 8, y: 18, "text-anchor": "end" }, asMs(node.ms));
-  add(group, "text", { x: 8, y: 34 }, shortened(node.name, 26));
+  add(group, "text", { x: 8, y: 18, class: "op" }, node.op.length > 23 ? `${node.op.slice(0, 22)}\u2026` : node.op);
+  add(group, "text", { x: 8, y: 34 }, shortened(node.name, 17));
+  add(group, "text", { x: BOX.width - 8, y: 34, "text-anchor": "end" }, asMs(node.ms));
 }
 
 function drawGraph() {
-  const drawn = new Set();
-  let edges = "";
   const point = (x, y) => [x * INCH, extent.height - y * INCH];
   for (const line of byId("layout").textContent.split("\n")) {
     const [kind, ...words] = line.split(" ");
@@ -31,25 +31,26 @@ function drawGraph() {
     if (kind === "graph") Object.assign(extent, { width: numbers[1] * INCH || 1, height: numbers[2] * INCH || 1 });
     if (kind === "node") centres[numbers[0]] = point(numbers[1], numbers[2]);
     if (kind !== "edge") continue;
-    drawn.add(`${numbers[0]} ${numbers[1]}`);
-    for (let i = 0; i < numbers[2]; ++i) edges += ("MC"[i] ?? " ") + point(numbers[3 + 2 * i], numbers[4 + 2 * i]);
+    laidOut.add(`${numbers[0]} ${numbers[1]}`);
+    let d = "";
+    for (let i = 0; i < numbers[2]; ++i) d += ("MC"[i] ?? " ") + point(numbers[3 + 2 * i], numbers[4 + 2 * i]);
+    add(byId("canvas"), "path", { d });
   }
   if (centres.length < nodes.length) {
     byId("graph").style.display = "none";
     byId("no-graph").hidden = false;
     return;
   }
-  let arcs = "";
-  nodes.forEach((node, index) => {
-    for (const feeder of node.feeders.filter((from) => !drawn.has(`${from} ${index}`))) {
-      const [from, to] = [centres[feeder], centres[index]];
-      const side = Math.max(from[0], to[0]) + 1.5 * BOX.width;
-      arcs += `M${from}C${side},${from[1]} ${side},${to[1]} ${to}`;
-    }
-  });
-  add(byId("canvas"), "path", { d: arcs, class: "long" });
-  add(byId("canvas"), "path", { d: edges });
   nodes.forEach((_, index) => drawNode(index));
+}
+
+function showLongEdges(index) {
+  if (!centres[index]) return;
+  const sources = nodes[index].feeders.filter((from) => !laidOut.has(`${from} ${index}`));
+  const readers = [...nodes.keys()].filter((to) => nodes[to].feeders.includes(index) && !laidOut.has(`${index} ${to}`));
+  const lane = extent.width + 20;
+  const bracket = (other) => `M${centres[other]}H${lane}V${centres[index][1]}H${centres[index][0]}`;
+  byId("long-edges").setAttribute("d", [...sources, ...readers].map(bracket).join(""));
 }
 
 function moveView(x, y, scale) {
@@ -58,9 +59,14 @@ function moveView(x, y, scale) {
   byId("graph").classList.toggle("far", scale < 0.35);
 }
 
+/** As far as that shows no more empty space. */
 function centreOn([x, y], scale) {
   const frame = byId("graph").getBoundingClientRect();
-  moveView(frame.width / 2 - x * scale, frame.height / 2 - y * scale, scale);
+  const offset = (at, room, size) => {
+    const spare = room - 28 - size * scale;
+    return 14 + (spare > 0 ? spare / 2 : Math.min(0, Math.max(spare, room / 2 - 14 - at * scale)));
+  };
+  moveView(offset(x, frame.width, extent.width), offset(y, frame.height, extent.height), scale);
 }
 
 function showInGraph(index) {

@@ -6,6 +6,7 @@ function choose(index, from = undefined) {
   for (const mark of marks[index]) mark.classList.add("chosen");
   chosen = index;
   showDetails(nodes[index]);
+  showLongEdges(index);
   if (!byId("graph").contains(from ?? null)) showInGraph(index);
   showInTable(index);
 }

@@ -1,14 +1,14 @@
 // The table of nodes, and the details of one.
 const COLUMNS = [
-  { title: "#", width: 48, value: (_, index) => index, rises: true },
+  { title: "#", width: 50, value: (_, index) => index, rises: true },
   { title: "Name", value: (node) => node.name, rises: true },
-  { title: "Operator", width: 120, value: (node) => node.op, rises: true },
-  { title: "Kernel", width: 140, value: (node) => `${node.backend}: ${node.kernel}`, rises: true },
+  { title: "Operator", width: 160, value: (node) => node.op, rises: true },
+  { title: "Kernel", width: 170, value: (node) => `${node.backend}: ${node.kernel}`, rises: true },
   { title: "Time", width: 76, value: (node) => node.ms, show: asMs },
-  { title: "Share", width: 74, value: (node) => node.share, show: asPercent },
+  { title: "Share", width: 66, value: (node) => node.share, show: asPercent },
   { title: "FLOPs", width: 74, value: (node) => node.flops, show: asCount },
   { title: "Bytes", width: 80, value: (node) => node.bytes, show: asBytes },
-  { title: "Of limit", width: 86, value: (node) => node.share_of_limit ?? 0, show: (share) => (share ? asPercent(share, 0) : "") },
+  { title: "Of limit", width: 80, value: (node) => node.share_of_limit ?? 0, show: (share) => (share ? asPercent(share, 0) : "") },
 ];
 const rows = [];
 
@@ -68,7 +68,7 @@ function showDetails(node) {
     Attributes: node.attributes ? [node.attributes] : [],
     "Fell back": node.fallback_reason ? [node.fallback_reason] : [],
     "Not fused": node.declined_fusions.map(asDeclined),
-    "Stands for": node.sources.map((source) => `${source.name} (${source.op})`),
+    "Stands for": node.sources.length ? [node.sources.map((source) => `${source.name} (${source.op})`).join(", ")] : [],
   };
   byId("details-title").textContent = visible(node.name);
   byId("details").replaceChildren();
