@@ -59,7 +59,7 @@ void inspect(const Arguments& arguments) {
   const Model model = load(arguments.model);
   std::optional<GraphInfo> optimized;
   const Inspection inspection = diagnosis::inspect(model, arguments.options, [&] {
-    const Program program = compile_as_asked(model, arguments, notes);
+    Program program = compile_as_asked(model, arguments, notes);
     if (arguments.dot_optimized) optimized = graph_of(program);
     return program;
   });

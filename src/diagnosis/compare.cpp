@@ -4,6 +4,7 @@
 
 #include "diagnosis/difference.hpp"
 #include "diagnosis/original.hpp"
+#include "runtime/warnings.hpp"
 
 namespace ulna::diagnosis {
 namespace {
@@ -204,7 +205,9 @@ Comparison compare(const Model& model, const std::vector<Tensor>& inputs, const 
   require(how.tolerance >= 0 && std::isfinite(how.tolerance), "the tolerance is {}, but must be 0 or more",
           how.tolerance);
   // The ordinary run comes first, since its refusals speak of the model as the caller knows it.
-  const std::vector<Tensor> outputs = Runner(compile(model, options, [&] { return make(options); })).run(inputs);
+  const Program program = compile(model, options, [&] { return make(options); });
+  log_compiled(program, options);
+  const std::vector<Tensor> outputs = Runner(program).run(inputs);
   require(how.expected.size() <= outputs.size(), "{}the model has {} output(s), but {} are expected",
           model.impl().prefix, outputs.size(), how.expected.size());
   const Subject subject(model, options, inputs);

@@ -20,7 +20,9 @@ constexpr double kLongEnoughMs = 4;
 class Probe {
  public:
   Probe(const Options& options, const Element& element, FunctionRef<ValueId(Builder&, ValueId)> build)
-      : dtype_(element.dtype), runner_(compile(model_of(element, build), options)), recorder_(runner_) {}
+      : dtype_(element.dtype),
+        runner_(compile(model_of(element, build), options, [&] { return make_backends(options); })),
+        recorder_(runner_) {}
 
   /// The least of several runs, without transfers.
   double ms(Index rows) {

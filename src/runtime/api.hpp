@@ -66,7 +66,7 @@ void choose_outputs(Graph& graph, const Entry& entry, const std::vector<std::str
 enum class FileUse : std::uint8_t { Map, Copy };
 Model load(const std::filesystem::path& path, const LoadOptions& options, FileUse use);
 
-/// The same as the public one, on backends that are already made.
+/// As the public one, on the backends that `make` gives. It logs nothing.
 Program compile(const Model& model, const Options& options, FunctionRef<Backends()> make);
 
 }  // namespace ulna

@@ -141,15 +141,15 @@ std::string list_obstacles(const std::vector<std::string>& obstacles, std::size_
 }
 
 Program compile(const Model& model, const Options& options) {
-  return compile(model, options, [&] { return make_backends(options); });
+  Program program = compile(model, options, [&] { return make_backends(options); });
+  log_compiled(program, options);
+  return program;
 }
 
 Program compile(const Model& model, const Options& options, FunctionRef<Backends()> make) {
   const Entry& entry = model.impl().entry(options.entry);
   try {
-    Program program(make_program(model.impl(), entry, options, make));
-    log_compiled(program, options);
-    return program;
+    return Program(make_program(model.impl(), entry, options, make));
   } catch (const Obstacles& obstacles) {
     throw Obstacles(model.impl().prefix + obstacles.what(), obstacles.all());
   } catch (const Error& error) {
