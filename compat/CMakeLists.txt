@@ -88,6 +88,7 @@ ulna_compat_library(armnnSerializer armnn src/parsers/serializer.cpp src/parsers
 set_target_properties(armnnSerializer PROPERTIES UNITY_BUILD ON)
 ulna_compat_library(armnnDeserializer armnn src/parsers/deserializer.cpp)
 add_subdirectory(delegate)
+add_subdirectory(execute_network)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/armnn)
 ulna_compat_version(version armnn)
