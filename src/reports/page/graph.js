@@ -2,6 +2,7 @@
 const INCH = 72;
 const BOX = { width: 180, height: 43 };
 const centres = [];
+const boxes = [];
 /** The edges that Graphviz was given. The others are too long, and show only at the chosen node. */
 const laidOut = new Set();
 const view = { x: 0, y: 0, scale: 0.85 };
@@ -16,6 +17,7 @@ function drawNode(index) {
   const node = nodes[index];
   const [x, y] = centres[index];
   const group = addMark(byId("canvas"), "g", index, { transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})` });
+  boxes[index] = group;
   add(group, "rect", { ...BOX, rx: 6, class: "box" });
   add(group, "rect", { ...BOX, rx: 6, class: "heat", "fill-opacity": (0.75 * node.ms) / slowestMs });
   add(group, "text", { x: 8, y: 18, class: "op" }, node.op.length > 23 ? `${node.op.slice(0, 22)}\u2026` : node.op);
@@ -55,8 +57,12 @@ function showLongEdges(index) {
 
 function moveView(x, y, scale) {
   Object.assign(view, { x, y, scale });
+  // A browser lays all text out again at each zoom, also that which is out of sight.
+  boxes.forEach((box, index) => {
+    const [left, top] = [x + centres[index][0] * scale, y + centres[index][1] * scale];
+    box.classList.toggle("far", scale < 0.35 || Math.abs(left) > 2 * innerWidth || Math.abs(top) > 2 * innerHeight);
+  });
   byId("canvas").setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
-  byId("graph").classList.toggle("far", scale < 0.35);
 }
 
 /** As far as that shows no more empty space. */
@@ -78,10 +84,14 @@ function fittingScale() {
   return Math.min(1, 0.96 * Math.min(frame.width / extent.width, frame.height / extent.height));
 }
 
-/** Keeps the point under the pointer, or else the middle, where it is. */
+/** Keeps the point under the pointer where it is, or else the chosen node if that is in sight, or else the middle. */
 function zoom(factor, pointer = undefined) {
   const frame = byId("graph").getBoundingClientRect();
-  const [x, y] = pointer ? [pointer.clientX - frame.left, pointer.clientY - frame.top] : [frame.width / 2, frame.height / 2];
+  const box = byId("graph").querySelector(".chosen")?.getBoundingClientRect();
+  const points = [pointer && [pointer.clientX, pointer.clientY], box && [box.x + box.width / 2, box.y + box.height / 2]];
+  const inSight = ([x, y]) => x >= 0 && x <= frame.width && y >= 0 && y <= frame.height;
+  const inFrame = points.filter(Boolean).map(([x, y]) => [x - frame.left, y - frame.top]);
+  const [x, y] = inFrame.find(inSight) ?? [frame.width / 2, frame.height / 2];
   const scale = Math.min(3, Math.max(fittingScale() / 2, view.scale * factor));
   moveView(x - ((x - view.x) * scale) / view.scale, y - ((y - view.y) * scale) / view.scale, scale);
 }

@@ -36,9 +36,9 @@ function drawRow(node, index) {
 }
 
 function drawTable() {
+  byId("nodes").style.setProperty("--columns", COLUMNS.map(({ width }) => (width ? `${width}px` : "1fr")).join(" "));
   for (const column of COLUMNS) {
     column.header = add(byId("nodes").tHead.rows[0], "th", column.show ? { class: "number" } : {});
-    if (column.width) column.header.style.width = `${column.width}px`;
     add(column.header, "button", { type: "button" }, column.title);
     column.header.onclick = () => {
       const now = column.header.getAttribute("aria-sort");
@@ -51,7 +51,7 @@ function drawTable() {
 
 function showInTable(index) {
   const scroller = byId("scroller");
-  const top = rows[index].offsetTop - scroller.scrollTop;
+  const top = rows[index].getBoundingClientRect().top - scroller.getBoundingClientRect().top;
   if (top < 30 || top > scroller.clientHeight - 30) scroller.scrollTop += top - scroller.clientHeight / 2;
 }
 
