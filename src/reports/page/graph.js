@@ -20,7 +20,7 @@ function drawNode(index) {
   boxes[index] = group;
   add(group, "rect", { ...BOX, rx: 6, class: "box" });
   add(group, "rect", { ...BOX, rx: 6, class: "heat", "fill-opacity": (0.75 * node.ms) / slowestMs });
-  add(group, "text", { x: 8, y: 18, class: "op" }, node.op.length > 23 ? `${node.op.slice(0, 22)}\u2026` : node.op);
+  add(group, "text", { x: 8, y: 18, class: "op" }, node.op.length > 23 ? `${node.op.slice(0, 21)}\u2026` : node.op);
   add(group, "text", { x: 8, y: 34 }, shortened(node.name, 17));
   add(group, "text", { x: BOX.width - 8, y: 34, "text-anchor": "end" }, asMs(node.ms));
 }
