@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import tflite_files
 from onnx import helper
+
 from tiny_models import WEIGHTS, dense, echo, model, value
 
 A, B = np.float32([[1.5, -2, 3]]), np.float32([[0.25, 4, -1]])
