@@ -106,6 +106,28 @@ def test_an_output_may_read_an_input_or_a_constant(ulna, constant):
     assert_gives(ulna, network, [] if constant else [X], [X])
 
 
+def test_a_constant_whose_table_has_no_name(ulna):
+    """20.08 writes QAsymmS8 constants so."""
+
+    def packed(type, table):
+        x = Tensor(type, [7, 0])
+        network, _ = assemble(Layer("Constant", [], [x], fields={"input": x.stored() | {"data_type": table}}))
+        return np.frombuffer(pack(network), np.uint8).copy()
+
+    def unnamed(type):
+        content = packed(type, "ByteData")
+        (tag,) = np.flatnonzero(content != packed(type, "ShortData"))
+        content[tag] = 0
+        return content
+
+    content = unnamed("QAsymmS8")
+    np.testing.assert_array_equal(ulna.run(content.tobytes(), [])[0], np.int8([7, 0]), strict=True)
+    assert "0 bytes of data" in ulna.refusal(unnamed("QAsymmU8").tobytes(), [])
+    # The file's verifier has not seen the length.
+    too_long = content.tobytes().replace(bytes([2, 0, 0, 0, 7, 0]), bytes([0, 0, 1, 0, 7, 0]))
+    assert "0 bytes of data" in ulna.refusal(too_long, [])
+
+
 def test_an_input_slot_may_override_shape_and_scale(ulna):
     x = quantized("QAsymmS8", X, 0.5)
     network, feeds = assemble(Layer("Dequantize", [x], [Tensor("Float32", X.T)]))

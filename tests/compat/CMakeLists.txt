@@ -23,3 +23,5 @@ foreach(standard 14 17)
   ulna_warnings(${target})
   add_dependencies(ulna-compat-tests ${target})
 endforeach()
+
+add_subdirectory(layers)

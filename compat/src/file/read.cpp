@@ -150,8 +150,13 @@ class Reader {
     armnn::TensorInfo info = read(required(stored->info(), "a constant's description"));
     info.SetConstant();
     // The union's four tables are alike, and in the order of their widths.
-    const int kind = static_cast<int>(stored->data_type());
-    const auto* data = kind >= 1 && kind <= 4 ? static_cast<const schema::ByteData*>(stored->data()) : nullptr;
+    int kind = static_cast<int>(stored->data_type());
+    const auto* data = static_cast<const schema::ByteData*>(stored->data());
+    // 20.08 does not name the table of a QAsymmS8 constant, so the file's verifier has passed over it.
+    if (kind == 0 && info.GetDataType() == armnn::DataType::QAsymmS8) {
+      kind = flatbuffers::Verifier(bytes_->data(), bytes_->size()).VerifyTable(data) ? 1 : 0;
+    }
+    if (kind < 1 || kind > 4) data = nullptr;
     const auto& elements = required(required(data, "a constant's data").data(), "a constant's data");
     if (!is_known(info.GetShape()) || std::uint64_t{elements.size()} << (kind - 1) != info.GetNumBytes()) {
       fail("the .armnn file is damaged: a constant of ", describe(info), " has another size");

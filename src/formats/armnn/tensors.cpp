@@ -19,8 +19,18 @@ std::span<const std::byte> bytes_of(const Data* stored) {
   return {reinterpret_cast<const std::byte*>(stored->data()->Data()), stored->data()->size() * width};
 }
 
-std::span<const std::byte> stored_bytes(const schema::ConstTensor& tensor) {
+/// 20.08 writes the bytes of a QAsymmS8 constant without naming their table, so the file's verifier has passed over it.
+const schema::ByteData* unnamed_bytes(const File& file, const schema::ConstTensor& tensor) {
+  const auto* data = static_cast<const schema::ByteData*>(tensor.data());
+  const std::span<const std::byte> all = file.bytes().bytes;
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(all.data()),
+                                 std::min<std::size_t>(all.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+  return tensor.info()->dataType() == schema::DataType::QAsymmS8 && verifier.VerifyTable(data) ? data : nullptr;
+}
+
+std::span<const std::byte> stored_bytes(const File& file, const schema::ConstTensor& tensor) {
   switch (tensor.data_type()) {
+    case schema::ConstTensorData::NONE: return bytes_of(unnamed_bytes(file, tensor));
     case schema::ConstTensorData::ByteData: return bytes_of(tensor.data_as_ByteData());
     case schema::ConstTensorData::ShortData: return bytes_of(tensor.data_as_ShortData());
     case schema::ConstTensorData::IntData: return bytes_of(tensor.data_as_IntData());
@@ -95,7 +105,7 @@ QuantizationPtr constant_scales(File& file, const schema::TensorInfo& info) {
 Tensor data_of(const File& file, const schema::ConstTensor& tensor) {
   const std::optional<Shape> shape = shape_of(tensor.info());
   if (!shape || !is_known(*shape)) fail("a constant has no shape");
-  return file.view(dtype_of(*tensor.info()), *shape, stored_bytes(tensor));
+  return file.view(dtype_of(*tensor.info()), *shape, stored_bytes(file, tensor));
 }
 
 }  // namespace ulna::armnn

@@ -126,8 +126,13 @@ Values q_lstm(Context& c) {
   const auto& d = c.descriptor<schema::QLstmLayer>();
   Parameters all = parameters_of<schema::QLstmLayer>(c);
   all[0].value = c.unsqueeze(all[0].value, {0});
-  const Values outputs = on_integers(c, all, d, d.cellClip(), d.projectionClip());
-  return {outputs[1], outputs[2], outputs[1]};
+  const Values outputs = on_integers(c, all, d, d.cellClip(), 0);
+  ValueId y = outputs[1];
+  // The operator's own clip is TFLite's, which bounds the stored number and so is off by the zero point.
+  if (const float clip = d.projectionClip(); d.projectionEnabled() && clip > 0) {
+    y = c.converted(c.add(Clamp{{-clip, clip}}, {c.real(Slot{y})}), c.type(y).element());
+  }
+  return {y, outputs[2], y};
 }
 
 /// Inputs: x, the cell state, the output state. Outputs: those two states.
@@ -141,14 +146,17 @@ Values quantized_lstm(Context& c) {
 }
 
 /// Inputs and outputs as a QLstm's, but until 22.05 y was the only output. Arm NN's own files lack the scales that
-/// integer arithmetic needs, and are computed on floats.
+/// integer arithmetic needs, and are computed on floats. So is a clipped projection that has a zero point.
 Values sequence_lstm(Context& c) {
   using Table = schema::UnidirectionalSequenceLstmLayer;
   const auto& d = c.descriptor<Table>();
   const auto swap_time = [&](ValueId x) { return d.timeMajor() ? x : c.transpose(x, {1, 0, 2}); };
   Parameters all = parameters_of<Table>(c);
   all[0].value = swap_time(all[0].value);
-  const bool is_integer = c.dtype(c.input(0)) == DType::Int8 && d.hiddenStateScale() != 0;
+  const QuantizationPtr state_scale = c.type(c.input(1)).quant;
+  const bool clips_off_centre =
+      d.projectionEnabled() && d.clippingThresProj() > 0 && state_scale && state_scale->zero_point() != 0;
+  const bool is_integer = c.dtype(c.input(0)) == DType::Int8 && d.hiddenStateScale() != 0 && !clips_off_centre;
   const Values outputs = is_integer ? on_integers(c, all, d, d.clippingThresCell(), d.clippingThresProj())
                                     : compose::float_lstm(c, on_floats(c, all, d));
   if (c.output_count() == 1) return {like_input(c, swap_time(outputs[0]), 0, 1)};
