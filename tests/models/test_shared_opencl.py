@@ -1,4 +1,4 @@
-"""The shared cases on OpenCL, and with ULNA_SLOW_TESTS=1 the published models, whose kernels take long to build."""
+"""The shared cases and models on OpenCL. Their kernels take minutes to build, so this needs ULNA_SLOW_TESTS=1."""
 
 import os
 
@@ -8,10 +8,10 @@ OPENCL = ("--backend", "opencl")
 # Magika's stored output is too far from the exact one: test_shared.py holds it to that.
 MAGIKA = "magika-opset15"
 
-slow = pytest.mark.skipif(not os.environ.get("ULNA_SLOW_TESTS"), reason="ULNA_SLOW_TESTS is not set")
+pytestmark = pytest.mark.skipif(not os.environ.get("ULNA_SLOW_TESTS"), reason="ULNA_SLOW_TESTS is not set")
 
 
-@pytest.mark.parametrize("folder, least", [("cases", 100), pytest.param("models", 20, marks=slow)])
+@pytest.mark.parametrize("folder, least", [("cases", 100), ("models", 20)])
 def test_on_opencl(ulna, opencl_devices, shared, check_models, folder, least):
     """All pass. Those that can also run with no fallback, which sends even lone cheap nodes to the device."""
     cases = [path.parent for path in sorted(shared.glob(f"{folder}/*/case.json")) if path.parent.name != MAGIKA]
