@@ -1,4 +1,6 @@
 // Measures what Arm NN's API adds to a run. The two APIs take turns, on the same input, and must agree on the outputs.
+// Where weights and arenas happen to lie moves the time by some per cent, so all is loaded anew many times, and a
+// second Program of Ulna's own is the control.
 //
 //   ulna-bench-compat MODEL.tflite [THREADS [SECONDS]]
 #include <algorithm>
@@ -17,6 +19,10 @@ using Clock = std::chrono::steady_clock;
 /// Each API has its own threads and weights. A turn is long enough for the other's threads to fall asleep, and its
 /// first runs, which fill the caches, do not count.
 constexpr int kWarmingRuns = 3, kTimedRuns = 8;
+constexpr int kLoads = 24;
+
+/// For each turn: the time through Ulna's API, through Arm NN's, and of the control.
+using Turns = std::vector<std::array<double, 3>>;
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -48,7 +54,8 @@ void fill(ulna::Tensor& tensor) {
   }
 }
 
-void measure(const char* path, int threads, double seconds) {
+/// `first` is the one that runs first, and so allocates first.
+void measure(const char* path, int threads, double seconds, int first, Turns& turns) {
   const auto parser = armnnTfLiteParser::ITfLiteParser::Create();
   const armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
   armnn::OptimizerOptionsOpaque options;
@@ -58,6 +65,7 @@ void measure(const char* path, int threads, double seconds) {
       id, armnn::Optimize(*parser->CreateNetworkFromBinaryFile(path), {"CpuAcc"}, runtime->GetDeviceSpec(), options));
   const ulna::Program program = ulna::compile(ulna::load(path), {.threads = threads});
   ulna::Runner runner(program);
+  ulna::Runner control(ulna::compile(ulna::load(path), {.threads = threads}));
 
   std::vector<ulna::Tensor> inputs, outputs, their_outputs;
   armnn::InputTensors bound_inputs;
@@ -78,31 +86,40 @@ void measure(const char* path, int threads, double seconds) {
     if (runtime->EnqueueWorkload(id, bound_inputs, bound_outputs) != armnn::Status::Success)
       throw ulna::Error("a run failed");
   };
-  std::vector<double> plain, compat, ratios;
+  const std::array<std::function<void()>, 3> runs = {run_plain, run_compat, [&] { control.run(inputs, outputs); }};
   const auto end = Clock::now() + std::chrono::duration<double>(seconds);
   do {
-    const bool is_plain_first = ratios.size() % 2 == 0;
-    if (is_plain_first) plain.push_back(median_ms(run_plain));
-    compat.push_back(median_ms(run_compat));
-    if (!is_plain_first) plain.push_back(median_ms(run_plain));
-    ratios.push_back(compat.back() / plain.back());
+    std::array<double, 3>& turn = turns.emplace_back();
+    for (int i = 0; i < 3; ++i) turn[(first + i) % 3] = median_ms(runs[(first + i) % 3]);
+    ++first;
   } while (Clock::now() < end);
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (std::memcmp(outputs[i].data(), their_outputs[i].data(), outputs[i].byte_size()) != 0)
       throw ulna::Error("the outputs differ");
   }
-  std::ranges::sort(ratios);
-  const auto percent = [&](std::size_t quartile) { return 100 * (ratios[ratios.size() * quartile / 4] - 1); };
-  std::printf("%d thread(s), %zu turns: Ulna's API %.4f ms, Arm NN's %.4f ms, %+.2f %% (quartiles %+.2f and %+.2f)\n",
-              threads, ratios.size(), median(plain), median(compat), percent(2), percent(1), percent(3));
+}
+
+void print(const Turns& turns, int threads) {
+  std::vector<double> plain, compat, control;
+  for (const std::array<double, 3>& turn : turns) {
+    plain.push_back(turn[0]);
+    compat.push_back(100 * (turn[1] / turn[0] - 1));
+    control.push_back(100 * (turn[2] / turn[0] - 1));
+  }
+  std::printf("%d thread(s), %zu turns: Ulna's API %.4f ms, Arm NN's %+.2f %%, the control %+.2f %%\n", threads,
+              turns.size(), median(plain), median(compat), median(control));
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc < 2 || argc > 4) throw ulna::Error("usage: ulna-bench-compat MODEL.tflite [THREADS [SECONDS]]");
-  measure(argv[1], argc > 2 ? std::stoi(argv[2]) : 1, argc > 3 ? std::stod(argv[3]) : 10);
+  const int threads = argc > 2 ? std::stoi(argv[2]) : 1;
+  const double seconds = argc > 3 ? std::stod(argv[3]) : 10;
+  Turns turns;
+  for (int load = 0; load < kLoads; ++load) measure(argv[1], threads, seconds / kLoads, load, turns);
+  print(turns, threads);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

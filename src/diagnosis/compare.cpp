@@ -15,6 +15,8 @@ using Cause = Comparison::Cause;
 /// quantised network one rounding that falls the other way changes many later ones, which is no layer's fault.
 constexpr double kGathering = 10;
 constexpr double kMostGathered = 0.1;
+/// Fused kernels round in other places, so an error that is only somewhat larger with them is not their fault.
+constexpr double kFarWorse = 4;
 constexpr double kLeastGoodSnrDb = 20;
 
 double default_tolerance(Precision precision) {
@@ -61,7 +63,7 @@ class Comparer {
     add_outputs(outputs, [&](int layer, const Tensor& output) {
       const Difference found = measure_gathered(layers_[layer], output, want[layer]);
       is_off |= found.excess > 1;
-      differs_when_fused |= found.excess > 1 && measure_gathered(layers_[layer], output, got[layer]).excess > 1;
+      differs_when_fused |= found.excess > std::max(1.0, kFarWorse * result_.layers[layer].accumulated.excess);
       return found;
     });
     if (blame(Cause::Layer,
