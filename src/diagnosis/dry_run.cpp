@@ -1,5 +1,6 @@
 #include "diagnosis/dry_run.hpp"
 
+#include "core/subnormals.hpp"
 #include "diagnosis/work.hpp"
 #include "graph/ops/control.hpp"
 
@@ -20,6 +21,8 @@ class DryRun {
   }
 
   void run(std::span<const TensorType> inputs) {
+    std::optional<FlushSubnormals> flush;
+    if (program_.flushes_subnormals) flush.emplace();
     program_.weights.count_only();
     for (std::size_t i = 0; i < inputs.size(); ++i) hold(program_.schedule.inputs[i], inputs[i], result_.host);
     result_.flops = plan_schedule(program_.schedule);

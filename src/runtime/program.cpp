@@ -1,5 +1,6 @@
 #include "backends/weight_cache.hpp"
 #include "core/stopwatch.hpp"
+#include "core/subnormals.hpp"
 #include "graph/ops/control.hpp"
 #include "passes/optimize.hpp"
 #include "runtime/api.hpp"
@@ -50,6 +51,14 @@ void require_tensors(const Graph& graph, std::span<const ValueId> values, std::s
   }
 }
 
+/// Nodes are lowered during a run, where a subnormal scale or bound is 0. A backend must see the same when it takes
+/// them.
+Schedule place_as_in_a_run(Graph graph, Program::Impl& program) {
+  std::optional<FlushSubnormals> flush;
+  if (program.flushes_subnormals) flush.emplace();
+  return make_schedule(std::make_shared<const Graph>(std::move(graph)), program.context);
+}
+
 std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, const Entry& entry, const Options& options,
                                                   FunctionRef<Backends()> make) {
   require(options.threads >= 0 && options.threads <= kMaxThreads, "the number of threads is {}, but must be 0 to {}",
@@ -81,7 +90,7 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   if (!obstacles.empty() && !options.fallback) {
     // What the listed backends lack is told at the same time.
     if (options.optimize) optimize(graph);
-    make_schedule(std::make_shared<const Graph>(graph), program->context);
+    place_as_in_a_run(graph, *program);
   }
   refuse(obstacles);
   require_tensors(graph, graph.inputs(), entry.input_names);
@@ -96,7 +105,7 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   for (std::size_t i = 0; i < inferred.size(); ++i) program->outputs[i].shape = inferred[i].shape;
   end_phase("rewrite");
 
-  program->schedule = make_schedule(std::make_shared<const Graph>(std::move(graph)), program->context);
+  program->schedule = place_as_in_a_run(std::move(graph), *program);
   refuse(obstacles);
   end_phase("place");
   prepare_weight_store(model, options, *program);
