@@ -1,6 +1,7 @@
 #include "backends/weight_store.hpp"
 
 #include <array>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <unordered_map>
