@@ -84,7 +84,6 @@ std::optional<std::vector<int>> parse_cpu_list(std::string_view text) {
 }
 
 std::vector<int> fast_cpus(const std::vector<int>& cpus, const std::string& root) {
-  if (cpus.size() < 2) return cpus;
   std::vector<std::int64_t> speeds = differing(cpus, root, "/cpu_capacity");
   const bool by_frequency = speeds.empty();
   if (by_frequency) speeds = differing(cpus, root, "/cpufreq/cpuinfo_max_freq");
