@@ -61,7 +61,7 @@ std::vector<std::int64_t> differing(const std::vector<int>& cpus, const std::str
     amounts.push_back(amount_in(folder_of(cpu, root) + file));
     if (amounts.back() == 0) return {};
   }
-  if (std::ranges::count(amounts, amounts.front()) == std::ssize(amounts)) return {};
+  if (std::ranges::adjacent_find(amounts, std::not_equal_to<>()) == amounts.end()) return {};
   return amounts;
 }
 
