@@ -18,9 +18,11 @@ int main(int argc, char** argv) {
     const ulna::Program program =
         argc == 3 ? ulna::compile(ulna::load(argv[1]), {.backends = {argv[2]}}) : ulna::compile(build());
     std::vector<ulna::Tensor> inputs;
-    for (ulna::TensorInfo input : program.inputs()) {
-      for (std::int64_t& size : input.shape) size = size < 0 ? 1 : size;
-      inputs.emplace_back(input.dtype, input.shape);
+    for (const ulna::TensorInfo& input : program.inputs()) {
+      std::vector<std::int64_t> shape;
+      for (const ulna::Dimension& dimension : input.shape.value())
+        shape.push_back(dimension.size < 0 ? 1 : dimension.size);
+      inputs.emplace_back(input.dtype, shape);
     }
     std::cout << "works, and gives " << ulna::Runner(program).run(inputs).at(0).size() << " values\n";
   } catch (const ulna::Error& error) {
