@@ -2,16 +2,6 @@
 
 namespace ulna::cpu {
 
-std::string no_kernel_for_types(const Graph& graph, const Node& node) {
-  std::string types;
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    if (node.inputs[i] == kNoValue || node.op.is_shape_operand(i)) continue;
-    types += (types.empty() ? "" : ", ") + to_string(TensorType(graph.type(node.inputs[i]).element()));
-  }
-  return fmt::format("it has no kernel for this {} from {} to {}", node.op.name(), types,
-                     TensorType(graph.type(node.outputs[0]).element()));
-}
-
 std::string decline_unless_floats_or_bytes(const Graph& graph, const Node& node) {
   const TensorType& x = graph.type(node.inputs[0]);
   const TensorType& y = graph.type(node.outputs[0]);

@@ -6,6 +6,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/cpu/kernels/kernel_set.hpp"
+#include "backends/declines.hpp"
 
 namespace ulna::cpu {
 
@@ -50,9 +51,6 @@ std::vector<OpLowering> recurrent_lowerings();
 std::vector<OpLowering> resize_lowerings();
 std::vector<OpLowering> selection_lowerings();
 std::vector<OpLowering> series_lowerings();
-
-/// The usual reason to decline: no kernel for the node's types.
-std::string no_kernel_for_types(const Graph& graph, const Node& node);
 
 /// Declines unless input 0 and output 0 are both float32, or both quantised bytes.
 std::string decline_unless_floats_or_bytes(const Graph& graph, const Node& node);

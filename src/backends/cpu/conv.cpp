@@ -24,16 +24,8 @@ Product product_of(const Context& context, NodeId id, const ConvGeometry& g) {
   product.in_step = g.in_stride;
   const Ints y_steps = strides_of(w.output);
   const Ints tap_steps = strides_of(w.kernel);
-  for (int i = 0; i < w.rank(); ++i) {
-    product.axes[kMostAxes - w.rank() + i] = {w.input[i],
-                                              w.output[i],
-                                              w.kernel[i],
-                                              w.strides[i],
-                                              w.kernel[i] > 1 ? w.dilations[i] : 1,
-                                              w.before[i],
-                                              y_steps[i],
-                                              tap_steps[i] * g.tap_stride};
-  }
+  for (int i = 0; i < w.rank(); ++i)
+    product.axes[kMostAxes - w.rank() + i] = {WindowAxis::of(w, i), y_steps[i], tap_steps[i] * g.tap_stride};
   return product;
 }
 
@@ -42,7 +34,7 @@ void flatten_if_pointwise(Product& product) {
   if (!product.is_pointwise()) return;
   const Index pixels = product.pixels();
   product.images = 1;
-  product.axes = {ProductAxis{}, ProductAxis{}, ProductAxis{.input = pixels, .output = pixels, .y_step = 1}};
+  product.axes = {ProductAxis{}, ProductAxis{}, ProductAxis{{.input = pixels, .output = pixels}, /*y_step=*/1}};
 }
 
 /// The node as a product, if it is a Conv.

@@ -17,7 +17,7 @@ Product product_of(const Context& context, NodeId id, const MatMulGeometry& g, b
   product.in_step = b_is_transposed ? 1 : g.n;
   // With one right operand, the left ones are one tall matrix.
   const Index rows = product.matrices == 1 ? element_count(g.batch) * g.m : g.m;
-  product.axes[2] = {.input = rows, .output = rows, .y_step = 1};
+  product.axes[2] = {{.input = rows, .output = rows}, /*y_step=*/1};
   if (product.matrices == 1) return product;
   const Ints a_strides = broadcast_strides(g.a_batch, g.batch);
   const Ints b_strides = broadcast_strides(g.b_batch, g.batch);

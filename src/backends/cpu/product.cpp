@@ -79,10 +79,8 @@ std::string decline_product(const Graph& graph, const Node& node) {
 }
 
 std::string decline_integer_product(const Graph& graph, const Node& node) {
-  const ValueId of_x = node.input(2);
+  if (std::string reason = decline_zero_points_of_x(graph, node); !reason.empty()) return reason;
   const ValueId of_weights = node.input(3);
-  if (of_x != kNoValue && (!graph.type(of_x).ranked || graph.type(of_x).size() != 1))
-    return "it takes one zero point for all of its input";
   if (of_weights != kNoValue && (graph.constant(of_weights) == nullptr || graph.type(of_weights).rank() > 1)) {
     return "it takes constant zero points for the weights, at most one for each output channel";
   }

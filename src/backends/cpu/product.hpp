@@ -2,29 +2,16 @@
 #pragma once
 
 #include "backends/cpu/map_chain.hpp"
+#include "backends/product_form.hpp"
 #include "graph/ops/conv.hpp"
-#include "graph/ops/quantize.hpp"
 
 namespace ulna::cpu {
 
-/// Tap k of output o reads the input at o * stride + k * dilation - before, which may lie outside it.
-struct ProductAxis {
-  Index input = 1;
-  Index output = 1;
-  Index kernel = 1;
-  Index stride = 1;
-  Index dilation = 1;
-  Index before = 0;
+struct ProductAxis : WindowAxis {
   /// Rows of y from one output to the next.
   Index y_step = 0;
   /// Elements of the weights from one tap to the next.
   Index weight_step = 0;
-
-  /// The inputs from the first that `outputs` neighbours read to the last.
-  Index span(Index outputs) const { return (outputs - 1) * stride + (kernel - 1) * dilation + 1; }
-  /// Whether each output reads just the input at its own place.
-  bool is_pointwise() const { return kernel == 1 && stride == 1 && input == output; }
-  bool is_padded() const { return before > 0 || span(output) - before > input; }
 };
 
 /// A convolution on three spatial axes, channels last. A matrix product has one axis, of rows, and a kernel of 1.
@@ -102,8 +89,6 @@ std::string decline_product(const Graph& graph, const Node& node);
 
 /// For IntegerConv and IntegerMatMul: declines all but one zero point for x, and constant ones for the weights.
 std::string decline_integer_product(const Graph& graph, const Node& node);
-
-inline bool is_integer_product(const Node& node) { return node.op.is<IntegerConv>() || node.op.is<IntegerMatMul>(); }
 
 /// Multiplications that a thread should have to itself.
 inline constexpr Index kMultiplicationsPerTask = 64 << 10;
