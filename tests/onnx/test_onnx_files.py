@@ -73,6 +73,15 @@ def test_activations_saturate_at_4_bits(ulna):
     check(ulna, model, [floats(50)])
 
 
+def test_a_zero_point_keeps_its_4_bits_when_it_is_moved(ulna):
+    model = text_model(
+        "g (float[N] x) => (float[N] y) <float s = {1}>"
+        "{ moved = Squeeze (z) q = QuantizeLinear (x, s, moved) y = DequantizeLinear (q, s, moved) }"
+    )
+    model.graph.initializer.append(helper.make_tensor("z", TensorProto.INT4, [1], [2]))
+    check(ulna, model, [np.float32([-50, 1, 50])], wanted=[np.float32([-10, 1, 5])])
+
+
 def sparse_model(indices):
     model = text_model("g (float[2, 3] x) => (float[2, 3] y) { y = Add (x, w) }")
     values = numpy_helper.from_array(np.float32([5, 7]), "w")

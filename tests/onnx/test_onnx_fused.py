@@ -105,6 +105,14 @@ ATTENTION = [
         num_heads=2,
         mask_filter_value=-3.0,
     ),
+    case(
+        "ends, then offsets",
+        "MultiHeadAttention",
+        *[TOKENS] * 3,
+        None,
+        np.int32([5, 4, 0, 5, 10, 0, 5, 10]),
+        num_heads=2,
+    ),
     case("a bias", "Attention", TOKENS, *PROJECTION, None, None, floats(1, 2, 5, 5), num_heads=2),
     case("unequal sizes", "Attention", TOKENS, *PROJECTION, num_heads=2, qkv_hidden_sizes=[12, 12, 24]),
     case(

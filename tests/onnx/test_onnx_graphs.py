@@ -47,6 +47,13 @@ RANK_GROWS = """g (float[N, 4] x, int64 trips) => (float[] y) <int64[1] zero = {
     }>
 }"""
 
+COUNTS_IN_A_VECTOR = """g (float[N, 4] x, int64 trips, bool[1] go) => (float[] y) {
+    y = Loop (trips, go) <body = b (int64[1] i, bool[1] c) => (bool[1] d, float[1, 4] row) {
+        d = Identity (c)
+        row = Gather (x, i)
+    }>
+}"""
+
 SCAN = """g (float[3] first, float[3, T] x, float[T, 3] y) => (float[3] last, float[3, T] a, float[T, 3] b) {
     last, a, b = Scan (first, x, y) <num_scan_inputs = 2, scan_input_axes = [-1, 0], scan_input_directions = [0, 1],
                                      scan_output_axes = [1, 0], scan_output_directions = [0, 1],
@@ -125,6 +132,8 @@ TRUE, FALSE = np.array(True), np.array(False)
         (GROWING, [X, np.array(3)]),
         (GROWING, [X, np.array(0)]),
         (RANK_GROWS, [X, np.array(2)]),
+        (COUNTS_IN_A_VECTOR, [X, np.array(2), TRUE[None]]),
+        (COUNTS_IN_A_VECTOR, [X, np.array(0), TRUE[None]]),
         (SCAN, [floats(3), X, floats(4, 3)]),
         (SEQUENCES, [X, np.array(3)]),
         (OPTIONALS, [X, TRUE]),
@@ -136,6 +145,11 @@ TRUE, FALSE = np.array(True), np.array(False)
 )
 def test_matches_onnx_runtime(ulna, text, arrays):
     check(ulna, text_model(text), arrays)
+
+
+def test_a_scan_of_nothing_has_the_declared_sizes(ulna):
+    first = floats(3)
+    check(ulna, text_model(SCAN), [first, floats(3, 0), floats(0, 3)], wanted=[first, floats(3, 0), floats(0, 3)])
 
 
 def test_nodes_may_stand_in_any_order(ulna):

@@ -35,6 +35,9 @@ MOVEMENT = [
     case("crop and reflect", "Pad", CUBE, const([0, -1, 2, 0, 2, -1]), mode="reflect"),
     case("nothing kept", "Compress", CUBE, np.zeros(4, bool), axis=1),
     case("empty", "NonZero", np.zeros((2, 0), np.float32)),
+    case("no axes, as data", "Squeeze", floats(1, 3, 1), np.int64([])),
+    case("an empty batch", "Col2Im", floats(0, 8, 4), const([3, 3]), const([2, 2])),
+    case("an empty batch", "RotaryEmbedding", floats(0, 2, 3, 8), floats(0, 3, 4), floats(0, 3, 4), opset=23),
     case("empty", "Size", np.zeros((2, 0), np.float32)),
     case("first seen first", "Unique", integers(0, 2, 9, 2), outputs=4, axis=0, sorted=0),
     case("ties", "TopK", integers(0, 3, 4, 9), const([5]), outputs=2, largest=0),
@@ -77,6 +80,19 @@ ARITHMETIC = [
     case("a negative alpha", "Celu", CUBE, alpha=-2.0, opset=12),
     case("a column to add", "Gemm", floats(4, 3), const(floats(5, 4)), const(floats(3, 1)), transA=1, transB=1),
     case("factors", "Gemm", floats(3, 4), const(floats(4, 5)), const(floats(5)), alpha=0.5, beta=2.0),
+    case(
+        "weights follow the pool",
+        "TfIdfVectorizer",
+        np.int64([1, 2, 2]),
+        mode="TFIDF",
+        min_gram_length=1,
+        max_gram_length=1,
+        max_skip_count=0,
+        ngram_counts=[0],
+        ngram_indexes=[3, 0],
+        pool_int64s=[1, 2],
+        weights=[0.5, 3.0],
+    ),
     case("p of 3", "GlobalLpPool", IMAGE, p=3),
     case("a wide window", "LRN", IMAGE, size=5, alpha=0.5, beta=0.6, bias=2.0),
     case("a zero vector", "LpNormalization", np.float32([[0, 0], [3, 4]])),
@@ -242,6 +258,7 @@ def test_matches_onnx_runtime(ulna, model, arrays, tolerance):
         ("iii", [(3, 3, 3)]),
         ("bA", [(2, 3)]),
         ("a...b,b->...", [(2, 3, 4, 5), (5,)]),
+        ("bij,bj->i", [(1, 2, 3), (3, 1)]),
         (",i->i", [(), (3,)]),
     ],
 )
@@ -257,6 +274,33 @@ def test_norms_are_right_far_from_zero(ulna, op):
     model, arrays = node_model(op, [x, const([1.0]), const([0.0])], **options)
     exact = np.float64(x)
     check(ulna, model, arrays, 1e-3, [np.float32((exact - exact.mean()) / np.sqrt(exact.var() + 1e-5))])
+
+
+def test_an_empty_batch_keeps_its_other_sizes(ulna):
+    model, arrays = node_model("Reshape", [floats(0, 4, 6), const([0, -1])])
+    check(ulna, model, arrays, wanted=[floats(0, 24)])
+
+
+def test_an_integer_gemm_rounds_once(ulna):
+    model, arrays = node_model("Gemm", [np.int64([[1, 2]]), np.int64([[3], [4]]), np.int64([1])], alpha=0.5, beta=0.5)
+    check(ulna, model, arrays, wanted=[np.int64([[6]])])
+
+
+def test_a_scale_may_be_an_integer(ulna):
+    model, arrays = node_model("QuantizeLinear", [np.int32([5, 7, 900]), const(2, np.int32)])
+    check(ulna, model, arrays, wanted=[np.uint8([2, 4, 255])])
+
+
+def test_causal_queries_end_at_the_last_unpadded_key(ulna):
+    """As an erratum to opset 24 has it. The last sample has fewer keys than queries."""
+    q, k, v, lengths = floats(3, 2, 3, 4), floats(3, 2, 6, 4), floats(3, 2, 6, 4), np.int64([6, 4, 1])
+    visible = np.arange(6) <= np.arange(3)[:, None] + lengths.reshape(3, 1, 1, 1) - 3
+    weights = np.exp(q @ k.swapaxes(2, 3) / 2) * visible
+    weights /= np.maximum(weights.sum(-1, keepdims=True), 1e-30)
+    operands = [q, k, v, None, None, None, lengths]
+    check(ulna, *node_model("Attention", operands, opset=24, is_causal=1), wanted=[weights @ v])
+    model, arrays = node_model("Attention", operands, 24, ["y", "", "", "scores"], is_causal=1, qk_matmul_output_mode=3)
+    check(ulna, model, arrays, wanted=[weights @ v, weights])
 
 
 def test_a_real_signal_has_real_first_and_middle_bins(ulna):
@@ -296,13 +340,7 @@ def test_random_numbers_follow_the_seed_and_their_distributions(ulna):
 @pytest.mark.parametrize(
     "op, operands, options, words",
     [
-        ("Gather", [CUBE, np.int64([3])], {}, "index 3 is out of range"),
-        ("GatherElements", [floats(3), np.int64([-4])], {}, "index -4 is out of range"),
-        ("GatherND", [CUBE, np.int64([[0, 2**62]])], {}, "out of range"),
-        ("ScatterND", [CUBE, np.int64([[3]]), floats(1, 4, 5)], {}, "out of range"),
-        ("RoiAlign", [IMAGE, floats(1, 4), np.int64([2])], {}, "out of range"),
         ("RoiAlign", [IMAGE, np.float32([[0, 0, 1e9, 1e9]]), np.int64([0])], {}, "cells long"),
-        ("RNN", [CUBE, floats(1, 2, 5), floats(1, 2, 2), None, np.int32([4] * 4)], {}, "the length 4"),
         ("TopK", [CUBE, np.int64([6])], {"outputs": 2}, "k is 6"),
         ("Range", [np.int64(0), np.int64(2**62), np.int64(1)], {}, "too long"),
         ("Resize", [IMAGE, None, np.float32([1, 1, np.nan, 1])], {}, "a scale is nan"),

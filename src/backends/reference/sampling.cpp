@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "backends/reference/families.hpp"
-#include "graph/ops/indexing.hpp"
 
 namespace ulna::reference {
 namespace {
@@ -146,7 +145,9 @@ void roi_pool(const RoiPool& op, const Call& call) {
     };
     const BinAxis rows = along(1, bin / op.width % op.height, op.height, shape[1]);
     const BinAxis columns = along(0, bin % op.width, op.width, shape[2]);
-    const Taps sample = {{checked_index(samples[region], shape[0]), 1}};
+    require(samples[region] >= 0 && samples[region] < shape[0], "the index {} is out of range for a batch of {}",
+            samples[region], shape[0]);
+    const Taps sample = {{samples[region], 1}};
     bool is_first = true;
     for (const Tap& tap : crossed(crossed(sample, rows.taps, shape[1]), columns.taps, shape[2])) {
       for (Index c = 0; c < channels; ++c) {

@@ -85,6 +85,8 @@ Expr cast(Expr x, DType dtype) { return !x || x.dtype() == dtype ? x : emit(Cast
 
 Expr widened(Expr x) { return x && is_float(x.dtype()) && width_of(x.dtype()) == 2 ? cast(x, DType::Float32) : x; }
 
+Expr unless_empty(Expr x) { return x && x.type().is_static() && x.type().size() == 0 ? Expr() : x; }
+
 Expr join(Expr near, const std::vector<Size>& sizes) {
   Exprs parts;
   std::vector<Index> numbers;
@@ -166,6 +168,10 @@ Expr slice(Expr x, Index axis, const Size& start, const Size& end, Index step) {
 Expr flip(Expr x, Index axis) { return slice(x, axis, -1, -kToEnd, -1); }
 
 Expr gather(Expr x, Expr indices, Index axis) { return emit(Gather{.axis = axis}, {x, indices}); }
+
+Expr from_start(Expr indices) { return select(less(indices, 0), std::numeric_limits<std::int32_t>::min(), indices); }
+
+Expr checked_below(Expr numbers, Expr limit) { return gather(count_up(limit), from_start(numbers), 0); }
 
 Expr reduce(Reduce::Kind kind, Expr x, const Ints& axes, bool keep_dims) {
   return emit(Reduce{.kind = kind, .keep_dims = keep_dims}, {x, x.ints(axes)});

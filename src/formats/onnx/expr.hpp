@@ -91,6 +91,8 @@ Expr plus_optional(Expr x, Expr term);
 Expr cast(Expr x, DType dtype);
 /// Casts 16-bit floats to float32, so that a formula rounds once.
 Expr widened(Expr x);
+/// Some files leave an operand out by giving an empty tensor.
+Expr unless_empty(Expr x);
 
 /// One entry or several of a shape: a number, or an int64 vector.
 using Size = std::variant<Index, Expr>;
@@ -123,6 +125,11 @@ Exprs split(Expr x, Index axis, int parts);
 Expr slice(Expr x, Index axis, const Size& start, const Size& end, Index step = 1);
 Expr flip(Expr x, Index axis);
 Expr gather(Expr x, Expr indices, Index axis);
+/// For indices that do not count from the end, as those of a gather or a scatter would. A negative one becomes the
+/// lowest int32, which is out of range there.
+Expr from_start(Expr indices);
+/// The same numbers as int64. The run fails unless each is at least 0 and below `limit`.
+Expr checked_below(Expr numbers, Expr limit);
 Expr reduce(Reduce::Kind kind, Expr x, const Ints& axes, bool keep_dims);
 /// To a scalar.
 Expr reduce_all(Reduce::Kind kind, Expr x);

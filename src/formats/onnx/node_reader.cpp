@@ -3,6 +3,13 @@
 #include "formats/onnx/operators.hpp"
 
 namespace ulna::onnx {
+namespace {
+
+[[noreturn]] void refuse_attribute(std::string_view name) {
+  unsupported("the attribute {} is not supported. Export the model without it", quote(name));
+}
+
+}  // namespace
 
 NodeReader::NodeReader(Scope& scope, const NodeProto& proto, std::vector<Named> inputs)
     : scope_(scope), proto_(proto), inputs_(std::move(inputs)), asked_(proto.attributes.size()) {}
@@ -19,9 +26,7 @@ std::vector<Named> NodeReader::translate(const Operator& op) {
   ignore({"consumed_inputs"});
   for (std::size_t i = 0; i < asked_.size(); ++i) {
     const Attribute& unread = proto_.attributes[i];
-    if (!asked_[i] && scope_.resolve(unread) != nullptr) {
-      unsupported("the attribute {} is not supported. Export the model without it", quote(unread.name));
-    }
+    if (!asked_[i] && scope_.resolve(unread) != nullptr) refuse_attribute(unread.name);
   }
   std::vector<Named> results;
   for (const Expr& y : outputs) {
@@ -72,9 +77,19 @@ void NodeReader::ignore(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) attribute(name);
 }
 
+void NodeReader::refuse_flag(std::string_view name) {
+  if (flag(name)) refuse_attribute(name);
+}
+
 Index NodeReader::integer(std::string_view name, std::optional<Index> otherwise) {
   const Attribute* found = attribute(name, Attribute::Kind::Int, !otherwise);
   return found != nullptr ? found->ints.back() : *otherwise;
+}
+
+Index NodeReader::count(std::string_view name, std::optional<Index> otherwise) {
+  const Index number = integer(name, otherwise);
+  require(number >= 1 && number <= kMaxElements, "the attribute {} is {}, which is out of range", name, number);
+  return number;
 }
 
 float NodeReader::real(std::string_view name, std::optional<float> otherwise) {

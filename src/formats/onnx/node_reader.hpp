@@ -36,17 +36,26 @@ class NodeReader {
   bool wants(int output) const { return output < std::ssize(proto_.outputs) && !proto_.outputs[output].empty(); }
   /// Says that output 0 is of this type in the file, which matters if it is narrow.
   void declare_output(DataType type) { output_type_ = type; }
+  /// For an operator that only moves elements: output 0 has input 0's type.
+  void keep_type() { declare_output(data_type(0)); }
 
   /// Null if the node does not have it.
   const Attribute* attribute(std::string_view name);
   bool has(std::string_view name) { return attribute(name) != nullptr; }
   /// For attributes that do not change the result of inference.
   void ignore(std::initializer_list<std::string_view> names);
+  /// Throws Unsupported if the flag is set.
+  void refuse_flag(std::string_view name);
 
   /// Without a default, a missing attribute throws.
   Index integer(std::string_view name, std::optional<Index> otherwise = {});
   bool flag(std::string_view name, bool otherwise = false) { return integer(name, otherwise ? 1 : 0) != 0; }
+  /// Of groups or heads. Throws if it is below 1.
+  Index count(std::string_view name, std::optional<Index> otherwise = {});
   float real(std::string_view name, std::optional<float> otherwise = {});
+  std::optional<float> optional_real(std::string_view name) {
+    return has(name) ? std::optional(real(name)) : std::nullopt;
+  }
   std::string_view text(std::string_view name, std::optional<std::string_view> otherwise = {});
   DataType type(std::string_view name, std::optional<DataType> otherwise = {});
   const GraphProto& graph(std::string_view name);
@@ -74,7 +83,6 @@ class NodeReader {
   }
   Expr scalar(DType dtype, double value) const { return {builder(), builder().scalar(dtype, value)}; }
   Expr ints(std::span<const Index> values) const { return {builder(), builder().ints(values)}; }
-
   Expr floats(const std::vector<float>& values) const;
 
  private:

@@ -6,10 +6,12 @@ namespace ulna::onnx {
 namespace {
 
 constexpr std::array kFamilies = {
-    attention_operators,       control_operators,      einsum_operators, elementwise_operators, feature_operators,
-    fused_attention_operators, indexing_operators,     matmul_operators, movement_operators,    norm_operators,
-    qlinear_operators,         quantization_operators, random_operators, recurrent_operators,   reduce_operators,
-    resize_operators,          sampling_operators,     signal_operators, window_operators,
+    attention_operators, block_weight_operators, control_operators,      conv_operators,
+    einsum_operators,    elementwise_operators,  feature_operators,      fused_attention_operators,
+    indexing_operators,  matmul_operators,       movement_operators,     norm_operators,
+    pool_operators,      qlinear_operators,      quantization_operators, random_operators,
+    recurrent_operators, reduce_operators,       resize_operators,       sampling_operators,
+    sequence_operators,  signal_operators,
 };
 
 const auto& table() {

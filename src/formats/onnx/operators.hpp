@@ -39,7 +39,9 @@ struct Operator {
 using Operators = std::vector<Operator>;
 
 Operators attention_operators();
+Operators block_weight_operators();
 Operators control_operators();
+Operators conv_operators();
 Operators einsum_operators();
 Operators elementwise_operators();
 Operators feature_operators();
@@ -48,6 +50,7 @@ Operators indexing_operators();
 Operators matmul_operators();
 Operators movement_operators();
 Operators norm_operators();
+Operators pool_operators();
 Operators qlinear_operators();
 Operators quantization_operators();
 Operators random_operators();
@@ -55,8 +58,8 @@ Operators recurrent_operators();
 Operators reduce_operators();
 Operators resize_operators();
 Operators sampling_operators();
+Operators sequence_operators();
 Operators signal_operators();
-Operators window_operators();
 
 /// Null if there is none.
 const Operator* find_operator(std::string_view domain, std::string_view name);

@@ -8,12 +8,13 @@ void set_view(Inference& io, const Shape& shape) {
   if (shape.size() <= 1 && io.dtype(0) == io.output().dtype && io.holds_ints(0)) io.set_contents(*io.ints(0));
 }
 
-/// The size that makes `target`, less its axis `open`, hold the elements of `from`. Symbols on both sides cancel.
+/// The size that makes `target`, less its axis `open`, hold the elements of `from`. Symbols on both sides cancel, and
+/// so do zeros: a batch that turns out empty must give the size that its symbol gave.
 Index remaining_size(Shape from, Shape target, int open) {
   target.erase(open);
   for (Index& dim : target) {
     Index* twin = std::find(from.begin(), from.end(), dim);
-    if (dim != 0 && twin != from.end()) dim = *twin = 1;
+    if (twin != from.end()) dim = *twin = 1;
   }
   const Index total = element_count(from);
   const Index taken = element_count(target);

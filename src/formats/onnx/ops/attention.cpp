@@ -23,12 +23,6 @@ Expr times_scale(Expr x, Expr q, std::optional<float> scale) {
 
 }  // namespace
 
-Index read_heads(NodeReader& node, std::string_view name) {
-  const Index heads = node.integer(name);
-  require(heads >= 1 && heads <= kMaxElements, "{} is {}", name, heads);
-  return heads;
-}
-
 std::optional<float> read_scale(NodeReader& node) {
   const float scale = node.real("scale", 0);
   return scale != 0 ? std::optional(scale) : std::nullopt;
@@ -69,7 +63,14 @@ Expr attention_bias(const NodeReader& node, Expr keys) {
     }
   }
   if (!node[6]) return bias;
-  return plus_optional(select(less(count_up(keys), reshape(node[6], {-1, 1, 1, 1})), 0, never), bias);
+  const Expr lengths = reshape(checked_below(node[6], keys + 1), {-1, 1, 1, 1});
+  return plus_optional(select(less(count_up(keys), lengths), 0, never), bias);
+}
+
+/// Where among the keys the first query stands: after the past, or so that the last one meets the last unpadded key.
+Expr first_query_position(const NodeReader& node, Expr queries) {
+  if (node[4]) return size_along(node[4], 2);
+  return node[6] ? node[6] - queries : Expr();
 }
 
 /// The scores after as many steps as qk_matmul_output_mode says: the cap, the masks, the softmax.
@@ -79,10 +80,13 @@ Expr shown_scores(const Attention& op, Index steps, Expr q, Expr k, Expr bias, E
   if (steps >= 1 && op.softcap > 0) scores = unary(U::Tanh, scores / op.softcap) * op.softcap;
   if (steps >= 2) scores = plus_optional(scores, widened(bias));
   if (steps >= 2 && op.causal) {
-    const Expr positions = unsqueeze(plus_optional(count_up(size_along(q, 2)), start), {1});
+    const Expr rows = unsqueeze(count_up(size_along(q, 2)), {1});
+    const Expr positions = start ? rows + reshape(start, {-1, 1, 1, 1}) : rows;
     scores = select(less(positions, count_up(size_along(k, 2))), kNever, scores);
   }
-  return cast(steps == 3 ? emit(Softmax{}, {scores}) : scores, q.dtype());
+  if (steps < 3) return cast(scores, q.dtype());
+  const Expr sees_no_key = equal(reduce(Reduce::Kind::Max, scores, {-1}, true), kNever);
+  return cast(select(sees_no_key, 0, emit(Softmax{}, {scores})), q.dtype());
 }
 
 Outputs attention(NodeReader& node) {
@@ -95,19 +99,19 @@ Outputs attention(NodeReader& node) {
   };
   const Attention op = {.query_layout = layout(is_packed),
                         .key_layout = layout(is_packed && !keeps_cache),
-                        .scale = node.has("scale") ? std::optional(node.real("scale")) : std::nullopt,
+                        .scale = node.optional_real("scale"),
                         .softcap = node.real("softcap", 0),
                         .causal = node.flag("is_causal")};
   const auto with_past = [&](Expr x, Expr past) {
-    if (is_packed) x = split_heads(x, read_heads(node, "kv_num_heads"));
+    if (is_packed) x = split_heads(x, node.count("kv_num_heads"));
     if (is_packed && keeps_cache) x = swap_heads(x);
     return past ? concat({past, x}, 2) : x;
   };
-  const Expr q = is_packed ? split_heads(node[0], read_heads(node, "q_num_heads")) : node[0];
+  const Expr q = is_packed ? split_heads(node[0], node.count("q_num_heads")) : node[0];
   const Expr k = with_past(node[1], node[4]);
   const Expr v = with_past(node[2], node[5]);
   const Expr bias = attention_bias(node, size_along(k, op.key_layout == Attention::Layout::HeadsFirst ? 2 : 1));
-  const Expr start = op.causal && node[4] ? size_along(node[4], 2) : Expr();
+  const Expr start = op.causal ? first_query_position(node, size_along(q, is_packed ? 1 : 2)) : Expr();
   const Expr y = emit(op, {q, k, cast(v, q.dtype()), bias, start});
   const Expr shown =
       node.wants(3) ? shown_scores(op, shown_steps, is_packed ? swap_heads(q) : q, k, bias, start) : Expr();
@@ -117,7 +121,7 @@ Outputs attention(NodeReader& node) {
 /// Sub-graphs may change the scores and the probabilities, in the softmax's type.
 Outputs flex_attention(NodeReader& node) {
   const Expr q = widened(node[0]);
-  const std::optional<float> scale = node.has("scale") ? std::optional(node.real("scale")) : std::nullopt;
+  const std::optional<float> scale = node.optional_real("scale");
   const DType precision = dtype_for(node.type("softmax_precision", data_type_for(q.dtype())));
   if (!node.has("score_mod") && !node.has("prob_mod"))
     return emit(Attention{.scale = scale}, {node[0], node[1], node[2]});
@@ -139,9 +143,9 @@ Outputs linear_attention(NodeReader& node) {
       "update_rule",
       {{"gated_delta", {true, true}}, {"linear", {false, false}}, {"gated", {true, false}}, {"delta", {false, true}}});
   require(decays == bool(node[4]) && corrects == bool(node[5]), "the inputs decay and beta do not fit the update rule");
-  const Index heads = read_heads(node, "kv_num_heads");
-  const Index group = read_heads(node, "q_num_heads") / heads;
-  require(group * heads == read_heads(node, "q_num_heads"), "q_num_heads is no multiple of kv_num_heads");
+  const Index heads = node.count("kv_num_heads");
+  const Index group = node.count("q_num_heads") / heads;
+  require(group * heads == node.count("q_num_heads"), "q_num_heads is no multiple of kv_num_heads");
   const Expr q = regroup(widened(node[0]), {0, 0, heads, group, -1});
   const Expr k = regroup(widened(node[1]), {0, 0, heads, 1, -1});
   const Expr v = regroup(widened(node[2]), {0, 0, heads, 1, -1});
@@ -165,11 +169,12 @@ Outputs rotary_embedding(NodeReader& node) {
   node.ignore({"num_heads"});
   const Expr x = node[0];
   const Index rotated = node.integer("rotary_embedding_dim", 0);
+  const Expr positions = node[3] ? from_start(node[3]) : Expr();
   const auto angles = [&](Expr table) {
-    const Expr rows = node[3] ? gather(table, node[3], 0) : table;
+    const Expr rows = positions ? gather(table, positions, 0) : table;
     return rotated > 0 ? slice(rows, -1, 0, rotated / 2) : rows;
   };
-  const Expr heads = x.rank() == 4 ? swap_heads(x) : split_heads(x, read_heads(node, "num_heads"));
+  const Expr heads = x.rank() == 4 ? swap_heads(x) : split_heads(x, node.count("num_heads"));
   const Expr y = rotate(heads, angles(node[1]), angles(node[2]), node.flag("interleaved"));
   return x.rank() == 4 ? swap_heads(y) : merge_heads(y);
 }

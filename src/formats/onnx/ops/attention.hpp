@@ -6,8 +6,6 @@
 
 namespace ulna::onnx {
 
-/// A number of heads, which must be at least 1.
-Index read_heads(NodeReader& node, std::string_view name);
 /// Absent if the attribute scale is missing or 0.
 std::optional<float> read_scale(NodeReader& node);
 

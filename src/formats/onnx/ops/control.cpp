@@ -1,9 +1,8 @@
-// Control flow, sequences and optionals.
+// Control flow.
 #include "graph/ops/control.hpp"
 
 #include "formats/onnx/body.hpp"
 #include "formats/onnx/operators.hpp"
-#include "graph/ops/sequence.hpp"
 
 namespace ulna::onnx {
 namespace {
@@ -34,14 +33,36 @@ Outputs if_else(NodeReader& node) {
   return exprs_of(node.builder(), node.builder().add_many(If{}, ids_of(inputs), elements, branches));
 }
 
+/// The trip's number and the condition are scalars, unless the body declares them as vectors of one element.
+Exprs as_declared(Exprs inputs, const GraphProto& body) {
+  for (std::size_t i = 0; i < std::min<std::size_t>(2, body.inputs.size()); ++i) {
+    const auto& shape = body.inputs[i].type.shape;
+    if (shape && shape->size() == 1) inputs[i] = as_vector(inputs[i]);
+  }
+  return inputs;
+}
+
+/// Where a loop makes no trip, only the declaration tells the sizes of what it would have collected.
+Expr sized_if_empty(Expr stack, const TypeProto& item) {
+  if (!item.shape || !stack.has_rank(static_cast<int>(item.shape->size()) + 1)) return stack;
+  Ints declared = {0};
+  for (const TypeProto::Dim& dim : *item.shape) declared.push_back(std::max<Index>(dim.size, 0));
+  if (std::ranges::max(declared) == 0) return stack;
+  return reshape(stack, {select(equal(size_along(stack, 0), 0), stack.ints(declared), shape_of(stack))});
+}
+
 Outputs loop(NodeReader& node) {
   const GraphProto& proto = node.graph("body");
   // With neither a count nor a condition only the body can end the loop.
   const Expr condition = node[0] || node[1] ? node[1] : node.scalar(DType::Bool, 1);
-  return emit_loop(node.scope(), node[0], condition, node.inputs(2), [&](Body& body, const Exprs& inputs) {
+  const Exprs carried = node.inputs(2);
+  Exprs outputs = emit_loop(node.scope(), node[0], condition, carried, [&](Body& body, const Exprs& inputs) {
     body.capture(proto.captures);
-    return inline_graph(body.scope(), proto, inputs);
+    return inline_graph(body.scope(), proto, as_declared(inputs, proto));
   });
+  for (std::size_t i = carried.size(); i < outputs.size(); ++i)
+    outputs[i] = sized_if_empty(outputs[i], proto.outputs[i + 1].type);
+  return outputs;
 }
 
 /// A Scan's attributes. Each list is empty, which means zeros, or has an entry for each scanned input or output.
@@ -84,6 +105,7 @@ Exprs emit_scan(const Scope& scope, const Scan& scan, const Exprs& inputs) {
   });
   for (std::size_t i = 0; states.size() + i < outputs.size(); ++i) {
     Expr& stack = outputs[states.size() + i];
+    stack = sized_if_empty(stack, scan.body.outputs[states.size() + i].type);
     if (entry(scan.output_directions, i) != 0) stack = flip(stack, 0);
     stack = move_axis(stack, 0, entry(scan.output_axes, i));
   }
@@ -114,96 +136,13 @@ Outputs scan(NodeReader& node) {
   return emit_scan(node.scope(), op, node.inputs());
 }
 
-using S = Sequence::Kind;
-
-Expr emit_sequence(const Sequence& op, const Exprs& inputs) {
-  const DType dtype = (inputs.empty() ? Expr() : inputs[0]).dtype();
-  if (op.kind == S::Length) return emit(op, inputs, {DType::Int64});
-  return emit(op, inputs, {.dtype = dtype, .sequence = op.kind != S::At && op.kind != S::Join});
-}
-
-Expr empty_sequence(Builder& builder, DType dtype) {
-  return {builder, builder.add(Sequence{}, {}, {.dtype = dtype, .sequence = true})};
-}
-
-template <S kKind>
-Outputs plain_sequence(NodeReader& node) {
-  return emit_sequence({kKind}, node.inputs());
-}
-
-Outputs sequence_empty(NodeReader& node) {
-  return empty_sequence(node.builder(), dtype_for(node.type("dtype", DataType::Float)));
-}
-
-Outputs split_to_sequence(NodeReader& node) {
-  const bool stacked = !node.flag("keepdims", true) && !node[1];
-  return emit_sequence({S::Split, node.integer("axis", 0), stacked}, node.inputs());
-}
-
-Outputs concat_from_sequence(NodeReader& node) {
-  return emit_sequence({S::Join, node.integer("axis"), node.flag("new_axis")}, {node[0]});
-}
-
-Outputs sequence_map(NodeReader& node) {
-  const GraphProto& proto = node.graph("body");
-  Exprs empties;
-  for (const ValueInfo& output : proto.outputs) {
-    empties.push_back(empty_sequence(node.builder(), dtype_for(output.type.element)));
-  }
-  const Expr trips = emit_sequence({S::Length}, {node[0]});
-  return emit_loop(node.scope(), trips, {}, empties, [&](Body& body, const Exprs& given) {
-    Exprs arguments;
-    for (const Expr& input : node.inputs()) {
-      const Expr seen = body.capture(input);
-      arguments.push_back(seen.type().sequence ? emit_sequence({S::At}, {seen, given[0]}) : seen);
-    }
-    body.capture(proto.captures);
-    Exprs results = {given[1]};
-    for (const Expr& item : inline_graph(body.scope(), proto, arguments)) {
-      results.push_back(emit_sequence({S::Insert}, {given[results.size() + 1], item}));
-    }
-    return results;
-  });
-}
-
-Outputs optional(NodeReader& node) {
-  const Attribute* type = node.attribute("type");
-  require(node[0] || (type != nullptr && type->type), "it has neither an input nor a type");
-  Element element = node[0] ? node[0].type().element() : element_of(*type->type);
-  element.optional = true;
-  return Expr(node.builder(), node.builder().add(Optional{}, ids_of(node.inputs()), element));
-}
-
-Outputs optional_has_element(NodeReader& node) {
-  if (!node[0] || !node[0].type().optional) return node.scalar(DType::Bool, node[0] ? 1 : 0);
-  return emit(Optional{Optional::Kind::Has}, {node[0]}, {DType::Bool});
-}
-
-Outputs optional_get_element(NodeReader& node) {
-  Element element = node[0].type().element();
-  if (!std::exchange(element.optional, false)) return node[0];
-  return emit(Optional{Optional::Kind::Get}, {node[0]}, element);
-}
-
 }  // namespace
 
 Operators control_operators() {
   return {
-      {"ConcatFromSequence", {1, 1}, concat_from_sequence},
       {"If", {1, 1}, if_else},
       {"Loop", {0, kAnyNumber}, loop},
-      {"Optional", {0, 1}, optional},
-      {"OptionalGetElement", {1, 1}, optional_get_element},
-      {"OptionalHasElement", {0, 1}, optional_has_element},
       {"Scan", {0, kAnyNumber}, scan},
-      {"SequenceAt", {2, 2}, plain_sequence<S::At>},
-      {"SequenceConstruct", {1, kAnyNumber}, plain_sequence<S::Make>},
-      {"SequenceEmpty", {0, 0}, sequence_empty},
-      {"SequenceErase", {1, 2}, plain_sequence<S::Erase>},
-      {"SequenceInsert", {2, 3}, plain_sequence<S::Insert>},
-      {"SequenceLength", {1, 1}, plain_sequence<S::Length>},
-      {"SequenceMap", {1, kAnyNumber}, sequence_map},
-      {"SplitToSequence", {1, 2}, split_to_sequence},
   };
 }
 

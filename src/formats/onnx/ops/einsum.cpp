@@ -84,6 +84,13 @@ Expr as_matrices(const Labelled& x, const Labels& batch, const Labels& rows, con
   return reshape(ordered, {sizes_of(x, batch), merged(rows), merged(columns)});
 }
 
+/// Repeats x along those of the `shared` labels on which it has size 1 and `other` has not.
+Labelled stretched(const Labelled& x, const Labelled& other, const Labels& shared) {
+  std::vector<Size> sizes;
+  for (const char label : x.labels) sizes.push_back(has(shared, label) ? Size(sizes_of(other, {label})) : Size(1));
+  return {expand(x.value, sizes), x.labels};
+}
+
 /// Sums over the labels that both have and that are not `needed`.
 Labelled contract(const Labelled& a, const Labelled& b, const Labels& needed) {
   const Labels shared = filtered(a.labels, b.labels, true);
@@ -93,7 +100,10 @@ Labelled contract(const Labelled& a, const Labelled& b, const Labels& needed) {
   const Labels columns = filtered(b.labels, shared, false);
   const Labels all = batch + rows + columns;
   if (depth.empty()) return {spread(a, all) * spread(b, all), all};
-  const Expr product = matmul(as_matrices(a, batch, rows, depth), as_matrices(b, batch, depth, columns));
+  // Axes that are merged into one can no longer be broadcast, or told apart.
+  const bool merges = depth.size() > 1;
+  const Expr product = matmul(as_matrices(merges ? stretched(a, b, depth) : a, batch, rows, depth),
+                              as_matrices(merges ? stretched(b, a, depth) : b, batch, depth, columns));
   if (rows.size() == 1 && columns.size() == 1) return {product, all};
   return {reshape(product, {shape_of(product, 0, -2), sizes_of(a, rows), sizes_of(b, columns)}), all};
 }

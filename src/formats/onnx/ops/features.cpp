@@ -12,7 +12,7 @@ Outputs binarizer(NodeReader& node) {
 }
 
 Outputs array_feature_extractor(NodeReader& node) {
-  return gather(node[0].has_rank(1) ? unsqueeze(node[0], {0}) : node[0], as_vector(node[1]), -1);
+  return gather(node[0].has_rank(1) ? unsqueeze(node[0], {0}) : node[0], from_start(as_vector(node[1])), -1);
 }
 
 /// How often each row of `grams` [G, length] occurs along the last axis of `tokens`, with its tokens `gap` apart.
@@ -53,15 +53,15 @@ Outputs tf_idf_vectorizer(NodeReader& node) {
     }
     counts.push_back(count);
   }
-  const Expr all = concat(counts, -1);
-  const Expr zeros = expand(all.like(0), {shape_of(all, 0, -1), std::ranges::max(columns) + 1});
-  Expr y = emit(ScatterElements{-1, Combine::Add}, {zeros, expand(node.ints(columns), {shape_of(all)}), all});
-
+  Expr all = concat(counts, -1);
   const auto [saturates, weighs] = node.choice<std::pair<bool, bool>>(
       "mode", {{"TF", {false, false}}, {"IDF", {true, true}}, {"TFIDF", {false, true}}});
-  if (saturates) y = minimum(y, 1);
+  if (saturates) all = minimum(all, 1);
   const std::vector<float> weights = node.reals("weights");
-  return weighs && !weights.empty() ? y * node.floats(weights) : y;
+  // The weights follow the pool, not the output's columns.
+  if (weighs && !weights.empty()) all = all * node.floats(weights);
+  const Expr zeros = expand(all.like(0), {shape_of(all, 0, -1), std::ranges::max(columns) + 1});
+  return emit(ScatterElements{-1, Combine::Add}, {zeros, expand(node.ints(columns), {shape_of(all)}), all});
 }
 
 }  // namespace

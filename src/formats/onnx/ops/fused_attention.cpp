@@ -9,24 +9,22 @@ namespace {
 
 using enum Attention::Layout;
 
-void refuse_flag(NodeReader& node, std::string_view name) {
-  if (node.flag(name)) unsupported("the attribute {} is not supported. Export the model without it", name);
-}
-
 /// A padding mask as a term to add to the scores. It is [B, T] or [B, S, T] with 0 for padding, or a vector of where
-/// each sample's keys end, optionally followed by where they start.
+/// each sample's keys end, optionally followed by where they start. In a vector of 3 B + 2, what follows the ends is of
+/// no use here.
 Expr padding_bias(NodeReader& node, Expr mask, Expr q, Expr keys) {
   const Expr hidden = q.like(node.real("mask_filter_value", -10000));
   if (!mask) return {};
   if (mask.rank() == 2) return select(less(0, unsqueeze(mask, {1, 2})), 0, hidden);
   if (mask.rank() == 3) return select(less(0, unsqueeze(mask, {1})), 0, hidden);
   if (mask.rank() != 1) unsupported("a mask of rank {} is not supported. Export it with 3 axes at most", mask.rank());
-  const Expr rows = reshape(cast(mask, DType::Int64), {-1, size_along(q, 0), 1, 1, 1});
-  const Expr with_starts = concat({rows, rows * 0}, 0);
+  const Expr batch = size_along(q, 0);
+  const Expr bounds = unsqueeze(cast(mask, DType::Int64), {1, 2, 3});
+  const Expr ends = slice(bounds, 0, 0, batch);
+  const Expr last_entries = slice(bounds, 0, size_along(mask, 0) - batch, kToEnd);
+  const Expr starts = select(equal(size_along(mask, 0), batch * 2), last_entries, 0);
   const Expr positions = count_up(keys);
-  const Expr before_start = less(positions, gather(with_starts, q.integer(1), 0));
-  const Expr before_end = less(positions, gather(with_starts, q.integer(0), 0));
-  return select(before_start, hidden, select(before_end, 0, hidden));
+  return select(less(positions, starts), hidden, select(less(positions, ends), 0, hidden));
 }
 
 /// Queries [B, S, H, D] on keys and values in that layout, which include a past of `past_length` positions.
@@ -40,12 +38,12 @@ Expr attend(NodeReader& node, Expr q, Expr k, Expr v, Attention::Layout layout, 
 
 /// Self-attention on queries, keys and values that lie side by side. The past and the present are [2, B, H, T, D].
 Outputs attend_to_projection(NodeReader& node, Expr projection, Expr mask, Expr past, Expr bias) {
-  refuse_flag(node, "do_rotary");
-  refuse_flag(node, "past_present_share_buffer");
+  node.refuse_flag("do_rotary");
+  node.refuse_flag("past_present_share_buffer");
   node.ignore({"rotary_embedding_dim"});
   const std::vector<Index> sizes = node.integers("qkv_hidden_sizes");
   Exprs qkv = emit_many(Split{-1}, {projection, sizes.empty() ? Expr() : node.ints(sizes)}, 3);
-  for (Expr& part : qkv) part = split_heads(part, read_heads(node, "num_heads"));
+  for (Expr& part : qkv) part = split_heads(part, node.count("num_heads"));
   if (!past && !node.wants(1)) return attend(node, qkv[0], qkv[1], qkv[2], PositionsFirst, {}, mask, bias);
   for (const int i : {1, 2}) {
     qkv[i] = swap_heads(qkv[i]);
@@ -65,7 +63,7 @@ Outputs quantized_attention(NodeReader& node) {
 }
 
 Outputs multi_head_attention(NodeReader& node) {
-  const Index heads = read_heads(node, "num_heads");
+  const Index heads = node.count("num_heads");
   // Keys and values of rank 4 are a finished cache, as cross-attention has. Their bias is in them.
   const bool is_cached = node[1] && node[1].has_rank(4);
   Exprs qkv = {node[0], node[1], node[2]};
@@ -92,8 +90,7 @@ Outputs multi_head_attention(NodeReader& node) {
 Expr row_positions(Expr given, Expr x) {
   const Expr steps = unsqueeze(count_up(size_along(x, 1)), {0});
   const Expr positions = cast(given, DType::Int64);
-  if (given.rank() < 2) return steps + positions;
-  return positions + select(equal(size_along(given, 1), 1), steps, 0);
+  return from_start(positions + (given.rank() < 2 ? steps : select(equal(size_along(given, 1), 1), steps, 0)));
 }
 
 /// Writes rows [B, S, H, D] into a cache [B, H, T, D], each sample from its own start on. The cache grows to `length`.
@@ -107,21 +104,27 @@ Expr written_to_cache(Expr cache, Expr rows, Expr starts, Expr length) {
   return emit(ScatterND{}, {grown, places, added});
 }
 
+/// From each sample's last position, which comes before the last of the rows in a first prompt that is padded. With a
+/// cache, it is the writing that fails on a position that is out of range.
+Expr first_positions(Expr last, Expr rows, bool has_cache) {
+  if (!has_cache) return maximum(checked_below(last, rows) + 1 - rows, 0);
+  return select(less(last, 0), from_start(last), maximum(last + 1 - rows, 0));
+}
+
 Outputs group_query_attention(NodeReader& node) {
-  refuse_flag(node, "qk_output");
-  refuse_flag(node, "sliding_window_cache");
+  node.refuse_flag("qk_output");
+  node.refuse_flag("sliding_window_cache");
   // These belong to a quantised cache and to norms of q and k, whose inputs are refused.
   node.ignore(
       {"k_quant_type", "v_quant_type", "kv_cache_bit_width", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"});
   if (!node.flag("causal", true)) unsupported("it is not causal. Export it as MultiHeadAttention");
-  const Index heads = read_heads(node, "num_heads");
-  const Index shared = read_heads(node, "kv_num_heads");
+  const Index heads = node.count("num_heads");
+  const Index shared = node.count("kv_num_heads");
   Exprs qkv =
       node[1]
           ? Exprs{split_heads(node[0], heads), split_heads(node[1], shared), split_heads(node[2], shared)}
           : emit_many(Split{2}, {split_heads(node[0], heads + 2 * shared), node.ints(Ints{heads, shared, shared})}, 3);
-  // Input 5 holds each sample's last position. In a first prompt that is padded, it comes before the last row.
-  const Expr starts = maximum(as_vector(cast(node[5], DType::Int64)) + 1 - size_along(node[0], 1), 0);
+  const Expr starts = first_positions(as_vector(cast(node[5], DType::Int64)), size_along(node[0], 1), bool(node[3]));
   const bool interleaved = node.flag("rotary_interleaved");
   if (node.flag("do_rotary")) {
     const Expr positions = row_positions(node[9] ? node[9] : unsqueeze(starts, {1}), node[0]);
@@ -145,7 +148,7 @@ Outputs group_query_attention(NodeReader& node) {
 }
 
 Outputs rotary_embedding(NodeReader& node) {
-  refuse_flag(node, "is_packed_batching");
+  node.refuse_flag("is_packed_batching");
   if (node.real("scale", 1) != 1) unsupported("a scale is not supported. Export the model with it in the tables");
   const Expr x = node[0];
   const Index count = node.integer("num_heads", 0);

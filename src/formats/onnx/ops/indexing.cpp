@@ -34,7 +34,10 @@ Outputs tensor_scatter(NodeReader& node) {
   Expr places = reshape(starts, {-1, 1}) + count_up(size_along(update, axis));
   if (node.choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
     places = binary(Binary::Kind::FloorMod, places, size_along(cache, axis));
+  } else {
+    places = from_start(places);
   }
+  node.keep_type();
   Ints others = Ints::iota(cache.rank());
   others.erase(axis);
   others.erase(0);
@@ -125,8 +128,9 @@ Outputs reverse_sequence(NodeReader& node) {
   const Index time_axis = node.integer("time_axis", 0);
   require((time_axis == 0 || time_axis == 1) && node.integer("batch_axis", 1) == 1 - time_axis,
           "the axes of time and batch must be 0 and 1");
-  const Expr lengths = unsqueeze(node[1], {1});
-  const Expr times = count_up(size_along(node[0], time_axis));
+  const Expr steps = size_along(node[0], time_axis);
+  const Expr lengths = unsqueeze(checked_below(node[1], steps + 1), {1});
+  const Expr times = count_up(steps);
   const Expr sources = select(less(times, lengths), lengths - 1 - times, times);
   const Expr by_sample = move_axis(node[0], time_axis, 1);
   return move_axis(emit(Gather{.axis = 1, .batch_dims = 1}, {by_sample, sources}), 1, time_axis);

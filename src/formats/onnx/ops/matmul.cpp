@@ -9,12 +9,6 @@
 namespace ulna::onnx {
 namespace {
 
-/// Gemm's factors are floats, also on integers.
-Expr times_factor(Expr x, float factor) {
-  if (is_float(x.dtype()) || factor == std::trunc(factor)) return scaled(x, factor);
-  return cast(cast(x, DType::Float64) * factor, x.dtype());
-}
-
 Outputs plain_matmul(NodeReader& node) { return matmul(node[0], node[1]); }
 
 Outputs gemm(NodeReader& node) {
@@ -25,13 +19,18 @@ Outputs gemm(NodeReader& node) {
   const MatMul op = {.transpose_a = node.flag("transA"), .transpose_b = node.flag("transB")};
   const float alpha = node.real("alpha", 1);
   const float beta = node.real("beta", 1);
-  const Expr c = node[2] && beta != 0 ? times_factor(node[2], beta) : Expr();
+  const DType dtype = node[0].dtype();
+  if (!is_float(dtype) && (alpha != std::trunc(alpha) || beta != std::trunc(beta))) {
+    const auto term = [](Expr x, float factor) { return x ? cast(x, DType::Float64) * factor : x; };
+    return cast(plus_optional(term(emit(op, {node[0], node[1]}), alpha), term(node[2], beta)), dtype);
+  }
+  const Expr c = node[2] && beta != 0 ? scaled(node[2], beta) : Expr();
   const Tensor weights = node[1].constant();
   if (alpha == 1 && weights && c.constant() &&
       Shape(c.constant().shape()) == Shape{weights.shape()[op.column_axis(2)]}) {
     return emit(op, {node[0], node[1], c});
   }
-  return plus_optional(times_factor(emit(op, {node[0], node[1]}), alpha), c);
+  return plus_optional(scaled(emit(op, {node[0], node[1]}), alpha), c);
 }
 
 Outputs fused_matmul(NodeReader& node) {

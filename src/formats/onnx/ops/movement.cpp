@@ -27,10 +27,14 @@ Outputs constant_of_shape(NodeReader& node) {
   return emit(Expand{}, {value ? node.constant(value.reshaped({})) : node.scalar(DType::Float32, 0), node[0]});
 }
 
-Outputs identity(NodeReader& node) {
-  node.declare_output(node.data_type(0));
-  return node[0];
+/// Narrow types must outlast a movement, since a zero point's type tells QuantizeLinear where to saturate.
+template <Outputs (*kImport)(NodeReader&)>
+Outputs keeping_type(NodeReader& node) {
+  node.keep_type();
+  return kImport(node);
 }
+
+Outputs identity(NodeReader& node) { return node[0]; }
 
 Outputs shape(NodeReader& node) { return shape_of(node[0], node.integer("start", 0), node.integer("end", kMaxRank)); }
 
@@ -44,9 +48,7 @@ Outputs plain_reshape(NodeReader& node) {
 Outputs flatten(NodeReader& node) { return emit(Flatten{node.integer("axis", 1)}, {node[0]}); }
 
 Outputs plain_squeeze(NodeReader& node) {
-  const Expr axes = node.moved_to_input("axes", 1, 13);
-  const bool is_empty = axes.constant() && axes.constant().size() == 0;
-  return emit(Squeeze{}, {node[0], is_empty ? Expr() : axes});
+  return emit(Squeeze{}, {node[0], unless_empty(node.moved_to_input("axes", 1, 13))});
 }
 
 Outputs plain_unsqueeze(NodeReader& node) {
@@ -82,8 +84,7 @@ Outputs pad(NodeReader& node) {
   const auto mode =
       node.choice<Pad::Mode>("mode", {{"constant", Constant}, {"reflect", Reflect}, {"edge", Edge}, {"wrap", Wrap}});
   const Expr amounts = node.moved_to_input(node.opset() < 2 ? "paddings" : "pads", 1, 11).required();
-  Expr value = node.opset() < 11 && node.has("value") ? node[0].like(node.real("value")) : node[2];
-  if (value.constant() && value.constant().size() == 0) value = {};
+  const Expr value = node.opset() < 11 && node.has("value") ? node[0].like(node.real("value")) : unless_empty(node[2]);
   return emit(Pad{mode}, {node[0], amounts, value, node[3]});
 }
 
@@ -118,19 +119,19 @@ Operators movement_operators() {
       {"ConstantOfShape", {1, 1}, constant_of_shape},
       {"DepthToSpace", {1, 1}, depth_to_space<false>},
       {"Expand", {2, 2}, plain_expand},
-      {"Flatten", {1, 1}, flatten},
-      {"Identity", {1, 1}, identity},
-      {"Pad", {1, 4}, pad},
-      {"Reshape", {1, 2}, plain_reshape},
+      {"Flatten", {1, 1}, keeping_type<flatten>},
+      {"Identity", {1, 1}, keeping_type<identity>},
+      {"Pad", {1, 4}, keeping_type<pad>},
+      {"Reshape", {1, 2}, keeping_type<plain_reshape>},
       {"Shape", {1, 1}, shape},
       {"Size", {1, 1}, size},
       {"Slice", {1, 5}, plain_slice},
       {"SpaceToDepth", {1, 1}, depth_to_space<true>},
       {"Split", {1, 2}, plain_split},
-      {"Squeeze", {1, 2}, plain_squeeze},
+      {"Squeeze", {1, 2}, keeping_type<plain_squeeze>},
       {"Tile", {2, 2}, tile},
-      {"Transpose", {1, 1}, plain_transpose},
-      {"Unsqueeze", {1, 2}, plain_unsqueeze},
+      {"Transpose", {1, 1}, keeping_type<plain_transpose>},
+      {"Unsqueeze", {1, 2}, keeping_type<plain_unsqueeze>},
   };
 }
 

@@ -90,7 +90,7 @@ Outputs embed_and_normalize(NodeReader& node, Expr given_positions, FunctionRef<
   node.ignore({"mask_index_type"});  // It only says whether output 1 is used.
   const Expr tokens = node[0];
   const Expr positions = given_positions ? given_positions : count_up(size_along(tokens, 1));
-  const auto embedded = [&](int table, Expr ids) { return as_reals(gather(node[table], ids, 0), table); };
+  const auto embedded = [&](int table, Expr ids) { return as_reals(gather(node[table], from_start(ids), 0), table); };
   Expr sum = embedded(2, tokens) + embedded(3, positions);
   if (node[1]) sum = sum + embedded(4, node[1]);
   const Expr lengths = node[7] ? reduce(R::Sum, cast(equal(node[7], 1), DType::Int32), {1}, false)
@@ -128,15 +128,9 @@ Outputs instance_norm(NodeReader& node) {
               {node[0], per_channel(node[1], node[0]), per_channel(node[2], node[0])});
 }
 
-Index read_groups(NodeReader& node, std::string_view name) {
-  const Index groups = node.integer(name);
-  require(groups >= 1, "there are {} groups", groups);
-  return groups;
-}
-
 Outputs group_norm(NodeReader& node) {
   node.ignore({"stash_type"});
-  const GroupNorm op = {read_groups(node, "num_groups"), node.real("epsilon", 1e-5F)};
+  const GroupNorm op = {node.count("num_groups"), node.real("epsilon", 1e-5F)};
   if (node.opset() >= 21) return grouped_norm(op, node[0], node[1], node[2]);
   // Opset 18 has a scale and a bias for each group, not for each channel.
   const Expr members = size_along(node[0], 1) / node[0].integer(op.groups);
@@ -145,7 +139,7 @@ Outputs group_norm(NodeReader& node) {
 }
 
 Outputs fused_group_norm(NodeReader& node) {
-  const GroupNorm op = {read_groups(node, "groups"), node.real("epsilon", 1e-5F)};
+  const GroupNorm op = {node.count("groups"), node.real("epsilon", 1e-5F)};
   const Expr y = node.flag("channels_last", true) ? emit(op, {node[0], node[1], node[2]})
                                                   : grouped_norm(op, node[0], node[1], node[2]);
   return node.flag("activation") ? unary(U::Silu, y) : y;

@@ -99,7 +99,9 @@ Outputs quantize_linear(NodeReader& node) {
     unsupported("it divides in another type than float32. Export the model without the attribute precision");
   }
   node.declare_output(to);
-  return quantized(node[0], dtype_for(to), read_scaling(node, to));
+  Scaling scaling = read_scaling(node, to);
+  if (scaling.scale.dtype() == DType::Int32) scaling.scale = cast(scaling.scale, DType::Float32);
+  return quantized(node[0], dtype_for(to), scaling);
 }
 
 Outputs dequantize_linear(NodeReader& node) {

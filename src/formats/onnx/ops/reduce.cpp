@@ -64,6 +64,7 @@ Expr likelihood_loss(NodeReader& node, Expr log_probabilities) {
     ignored = equal(targets, targets.integer(node.integer("ignore_index")));
     targets = select(ignored, 0, targets);
   }
+  targets = from_start(targets);
   const Expr chosen = squeeze(emit(GatherElements{1}, {log_probabilities, unsqueeze(targets, {1})}), {1});
   const Expr weights = node[2] ? gather(node[2], targets, 0) : expand(chosen.like(1), {shape_of(targets)});
   const Expr losses = select(ignored, 0, unary(U::Neg, chosen) * weights);

@@ -5,9 +5,6 @@
 namespace ulna::onnx {
 namespace {
 
-/// Older opsets leave an operand out by giving an empty tensor.
-Expr unless_empty(Expr x) { return x && x.type().is_static() && x.type().size() == 0 ? Expr() : x; }
-
 Resize::Mode read_mode(NodeReader& node) {
   using enum Resize::Mode;
   return node.choice<Resize::Mode>("mode",

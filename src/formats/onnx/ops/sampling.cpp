@@ -82,8 +82,8 @@ Outputs deform_conv(NodeReader& node) {
   const Expr weights = node[1];
   const int rank = conv_rank(x, weights);
   const Conv conv = read_conv(node);
-  const Index offset_groups = node.integer("offset_group", 1);
-  require(offset_groups >= 1 && rank >= 3, "there are {} groups of offsets on a rank of {}", offset_groups, rank);
+  const Index offset_groups = node.count("offset_group", 1);
+  require(rank >= 3, "a tensor of rank {} has no spatial axis", rank);
   const Expr places = regular_places(conv.window, rank - 2, weights, node[2]);
   const Expr taps = size_along(places, 0);
   const Expr windows = size_along(places, 1);
