@@ -43,6 +43,24 @@ FLOAT = [
         activation="LeakyRelu",
         activation_alpha=0.2,
     ),
+    *(
+        case(name, "FusedGemm", floats(3, 4), parameters(4, 5), activation=name, **options)
+        for name, options in {
+            "Elu": {"activation_alpha": 0.7},
+            "Selu": {"activation_alpha": 1.5, "activation_gamma": 2.0},
+            "Softplus": {},
+            "Softsign": {},
+            "ThresholdedRelu": {"activation_alpha": 0.1},
+        }.items()
+    ),
+    case(
+        "two parameters",
+        "FusedConv",
+        floats(1, 3, 5, 5),
+        parameters(4, 3, 3, 3),
+        activation="HardSigmoid",
+        activation_params=[0.3, 0.4],
+    ),
     case(
         "a residual and a clip",
         "FusedConv",
@@ -158,6 +176,7 @@ ATTENTION = [
         num_heads=2,
         unidirectional=1,
     ),
+    case("one causal query", "MultiHeadAttention", floats(2, 1, 16), TOKENS, TOKENS, num_heads=2, unidirectional=1),
     grouped("a prompt", 5, 0),
     grouped("packed and rotated", 1, 4, *TABLES, packed=True, do_rotary=1),
     grouped("a second prompt", 3, 4, *TABLES, do_rotary=1, rotary_interleaved=1),

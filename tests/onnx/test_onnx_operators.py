@@ -281,6 +281,11 @@ def test_an_empty_batch_keeps_its_other_sizes(ulna):
     check(ulna, model, arrays, wanted=[floats(0, 24)])
 
 
+@pytest.mark.parametrize("bounds", [(0, 0.3, 0.1), (0.1, 0.4, 0.1)])
+def test_a_range_is_counted_in_float32(ulna, bounds):
+    check(ulna, *node_model("Range", np.float32(bounds)), wanted=[np.float32(bounds[0] + np.arange(3) / 10)])
+
+
 def test_an_integer_gemm_rounds_once(ulna):
     model, arrays = node_model("Gemm", [np.int64([[1, 2]]), np.int64([[3], [4]]), np.int64([1])], alpha=0.5, beta=0.5)
     check(ulna, model, arrays, wanted=[np.int64([[6]])])

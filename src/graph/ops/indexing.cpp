@@ -59,9 +59,9 @@ Index integer_range_size(Index start, Index limit, Index step) {
 
 Index real_range_size(DType dtype, double start, double limit, double step) {
   require(step != 0, "the step is 0");
-  // The distance is rounded to the operands' precision, as the formats' own runtimes do.
-  const double distance = dtype == DType::Float64 ? limit - start : static_cast<float>(limit - start);
-  const double size = std::ceil(distance / step);
+  // Both formats define the size in float32, where 0.1 goes into 0.3 just 3 times.
+  const double size = dtype == DType::Float64 ? std::ceil((limit - start) / step)
+                                              : std::ceil(static_cast<float>(limit - start) / static_cast<float>(step));
   require(size <= kMaxElements, "the range from {} to {} is too long", start, limit);
   return size > 0 ? static_cast<Index>(size) : 0;
 }

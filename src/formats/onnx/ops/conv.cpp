@@ -26,33 +26,48 @@ Outputs conv_transpose(NodeReader& node) {
   return channels_to_first(emit(op, {x, node[1], node[2], sizes.empty() ? Expr() : node.ints(sizes)}), rank);
 }
 
-/// The activation that ONNX Runtime's optimiser has merged into a node.
-Expr fused_activation(NodeReader& node, Expr x, std::vector<float> parameters) {
-  using U = Unary::Kind;
+Attribute real_attribute(std::string_view name, float value) {
+  return {.name = name, .kind = Attribute::Kind::Float, .floats = {value}};
+}
+
+/// The activation that ONNX Runtime's optimiser has merged into a node, imported as the node that it was.
+Expr fused_activation(NodeReader& node, Expr x, std::vector<Attribute> attributes) {
+  constexpr std::array<std::string_view, 11> kKnown = {"Elu",      "HardSigmoid", "HardSwish",      "LeakyRelu",
+                                                       "Relu",     "Selu",        "Sigmoid",        "Softplus",
+                                                       "Softsign", "Tanh",        "ThresholdedRelu"};
   const std::string_view name = node.text("activation", "");
   if (name.empty()) return x;
-  if (name == "Relu") return emit(Clamp{{.lo = 0}}, {x});
-  require(parameters.size() >= (name == "Clip" || name == "HardSigmoid" ? 2U
-                                : name == "LeakyRelu"                   ? 1U
-                                                                        : 0U),
-          "the activation {} lacks its parameters", quote(name));
-  parameters.resize(2);
-  if (name == "Clip") return emit(Clamp{{parameters[0], parameters[1]}}, {x});
-  const U kind = node.choice<U>("activation", {{"Tanh", U::Tanh},
-                                               {"Sigmoid", U::Sigmoid},
-                                               {"LeakyRelu", U::LeakyRelu},
-                                               {"HardSigmoid", U::HardSigmoid},
-                                               {"HardSwish", U::HardSwish}});
-  return emit(Unary{kind, parameters[0], parameters[1]}, {x});
+  if (std::ranges::count(kKnown, name) == 0) {
+    unsupported("the activation {} is not supported. Export the model with another", quote(name));
+  }
+  NodeProto proto;
+  proto.attributes = std::move(attributes);
+  NodeReader activation(node.scope(), proto, {{x}});
+  return find_operator("", name)->import(activation).values[0];
 }
 
 Outputs fused_conv(NodeReader& node) {
-  return fused_activation(node, plus_optional(conv(node).values[0], node[3]), node.reals("activation_params"));
+  const Expr y = plus_optional(conv(node).values[0], node[3]);
+  const std::vector<float> parameters = node.reals("activation_params");
+  if (node.text("activation", "") == "Clip") {
+    require(parameters.size() == 2, "the activation Clip lacks its bounds");
+    return emit(Clamp{{parameters[0], parameters[1]}}, {y});
+  }
+  std::vector<Attribute> attributes;
+  for (const std::string_view name : {"alpha", "beta"}) {
+    if (attributes.size() < parameters.size())
+      attributes.push_back(real_attribute(name, parameters[attributes.size()]));
+  }
+  return fused_activation(node, y, attributes);
 }
 
 Outputs fused_gemm(NodeReader& node) {
-  const Expr product = find_operator("", "Gemm")->import(node).values[0];
-  return fused_activation(node, product, {node.real("activation_alpha", 0), node.real("activation_beta", 0)});
+  std::vector<Attribute> attributes;
+  for (const std::string_view name : {"alpha", "beta", "gamma"}) {
+    const std::optional<float> value = node.optional_real(fmt::format("activation_{}", name));
+    if (value) attributes.push_back(real_attribute(name, *value));
+  }
+  return fused_activation(node, find_operator("", "Gemm")->import(node).values[0], attributes);
 }
 
 /// A depthwise convolution over [N, C, L] that sees only the past, of which the last call's end is the state.

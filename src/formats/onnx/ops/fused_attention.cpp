@@ -27,13 +27,13 @@ Expr padding_bias(NodeReader& node, Expr mask, Expr q, Expr keys) {
   return select(less(positions, starts), hidden, select(less(positions, ends), 0, hidden));
 }
 
-/// Queries [B, S, H, D] on keys and values in that layout, which include a past of `past_length` positions.
-Expr attend(NodeReader& node, Expr q, Expr k, Expr v, Attention::Layout layout, Expr past_length, Expr mask,
-            Expr bias) {
+/// Queries [B, S, H, D] on keys and values in that layout. If it is causal, the last query sees the last key.
+Expr attend(NodeReader& node, Expr q, Expr k, Expr v, Attention::Layout layout, Expr mask, Expr bias) {
   const Attention op = {PositionsFirst, layout, read_scale(node), 0, node.flag("unidirectional")};
-  const Expr padding = padding_bias(node, mask, q, size_along(k, layout == HeadsFirst ? 2 : 1));
+  const Expr keys = size_along(k, layout == HeadsFirst ? 2 : 1);
+  const Expr padding = padding_bias(node, mask, q, keys);
   const Expr terms = padding ? plus_optional(padding, bias) : bias;
-  return merge_heads(emit(op, {q, k, v, terms, op.causal ? past_length : Expr()}));
+  return merge_heads(emit(op, {q, k, v, terms, op.causal ? keys - size_along(q, 1) : Expr()}));
 }
 
 /// Self-attention on queries, keys and values that lie side by side. The past and the present are [2, B, H, T, D].
@@ -44,12 +44,12 @@ Outputs attend_to_projection(NodeReader& node, Expr projection, Expr mask, Expr 
   const std::vector<Index> sizes = node.integers("qkv_hidden_sizes");
   Exprs qkv = emit_many(Split{-1}, {projection, sizes.empty() ? Expr() : node.ints(sizes)}, 3);
   for (Expr& part : qkv) part = split_heads(part, node.count("num_heads"));
-  if (!past && !node.wants(1)) return attend(node, qkv[0], qkv[1], qkv[2], PositionsFirst, {}, mask, bias);
+  if (!past && !node.wants(1)) return attend(node, qkv[0], qkv[1], qkv[2], PositionsFirst, mask, bias);
   for (const int i : {1, 2}) {
     qkv[i] = swap_heads(qkv[i]);
     if (past) qkv[i] = concat({gather(past, past.integer(i - 1), 0), qkv[i]}, 2);
   }
-  return {attend(node, qkv[0], qkv[1], qkv[2], HeadsFirst, past ? size_along(past, 3) : Expr(), mask, bias),
+  return {attend(node, qkv[0], qkv[1], qkv[2], HeadsFirst, mask, bias),
           node.wants(1) ? concat({unsqueeze(qkv[1], {0}), unsqueeze(qkv[2], {0})}, 0) : Expr()};
 }
 
@@ -76,14 +76,13 @@ Outputs multi_head_attention(NodeReader& node) {
     qkv[i] = split_heads(qkv[i], heads);
   }
   if (!is_cached && !node[6] && !node.wants(1) && !node.wants(2)) {
-    return attend(node, qkv[0], qkv[1], qkv[2], PositionsFirst, {}, node[4], node[5]);
+    return attend(node, qkv[0], qkv[1], qkv[2], PositionsFirst, node[4], node[5]);
   }
   for (const int i : {1, 2}) {
     if (!is_cached) qkv[i] = swap_heads(qkv[i]);
     if (node[5 + i]) qkv[i] = concat({node[5 + i], qkv[i]}, 2);
   }
-  const Expr past_length = node[6] ? size_along(node[6], 2) : Expr();
-  return {attend(node, qkv[0], qkv[1], qkv[2], HeadsFirst, past_length, node[4], node[5]), qkv[1], qkv[2]};
+  return {attend(node, qkv[0], qkv[1], qkv[2], HeadsFirst, node[4], node[5]), qkv[1], qkv[2]};
 }
 
 /// A position for each of x's rows [B, S, ...], from one for each row or from that of the very first.
