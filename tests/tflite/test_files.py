@@ -35,6 +35,17 @@ def test_narrow_weights_are_widened(ulna, name, bits, low):
     check(ulna, content, [x.feed], [x.feed @ ((stored - 1) * scales[:, None]).T])
 
 
+def test_signatures_share_their_widened_weights(ulna):
+    """A language model has one for each length of prompt. A copy for each would count as a file that expands."""
+    d = Draw("shared")
+    x, stored = d.input("float32", 1, 1024), d.values("int8", (1024, 1024), -8, 7)
+    model = assemble(Graph([dense(x, packed(stored, 4, "int4", 2**-10))]))
+    model.subgraphs *= 40
+    ports = {"inputs": [table("TensorMap", name="x")], "outputs": [table("TensorMap", name="y", tensorIndex=2)]}
+    model.signatureDefs = [table("SignatureDef", signatureKey=f"s{i}", subgraphIndex=i, **ports) for i in range(40)]
+    check(ulna, pack(model), [x.feed], [x.feed @ stored.T / 1024], "--entry", "s39")
+
+
 def test_a_convolution_with_4_bit_weights_matches_litert(ulna):
     d = Draw("int4")
     x, scales = d.input("int8", 1, 6, 6, 3), d.values("float32", 5, 0.02, 0.05)
@@ -47,12 +58,13 @@ def test_a_convolution_with_4_bit_weights_matches_litert(ulna):
     np.testing.assert_array_equal(ulna.run(case.content(), [x.feed], "--backend", "ref"), case.expected())
 
 
-@pytest.mark.parametrize("has_zero_points", [False, True])
-def test_weights_in_blocks(ulna, has_zero_points):
-    d = Draw("blocks")
+@pytest.mark.parametrize("place_of_zero_points", [-1, 0, 1])
+def test_weights_in_blocks(ulna, place_of_zero_points):
+    """A file that leaves the field out seems to name tensor 0."""
+    d, has_zero_points = Draw("blocks"), place_of_zero_points == 1
     x, stored = d.input("float32", 2, 64), d.values("int8", (5, 64), -8, 7)
     scales, zero_points = d.const("float16", 5, 2, low=0.01, high=0.1), const(d.values("int32", (5, 2), -2, 2))
-    blocks = table("BlockwiseQuantization", scales=0, zeroPoints=1 if has_zero_points else -1, blockSize=32)
+    blocks = table("BlockwiseQuantization", scales=0, zeroPoints=place_of_zero_points, blockSize=32)
     kind = schema.QuantizationDetails.BlockwiseQuantization
     weights = packed(stored, 4, "int4", quantization=table("QuantizationParameters", detailsType=kind, details=blocks))
     steps = stored - has_zero_points * zero_points.data.repeat(32, 1)
@@ -117,6 +129,16 @@ def test_sparse_weights(ulna, block, index_kind):
     check(ulna, content, [x.feed], [x.feed @ (stored * scales[:, None]).T])
 
 
+def test_sparse_weights_by_column(ulna):
+    matrix = np.float32([[0, 1, 0], [2, 3, 0]])
+    weights = sparse(matrix.T, (1, 1), "Int32Vector")
+    weights.shape, weights.fields["sparsity"].traversalOrder = matrix.shape, [1, 0]
+    case = Case("", moved("DENSIFY", weights))
+    check(ulna, case.content(), [], case.expected())
+    weights.fields["sparsity"].dimMetadata[1].format = 2
+    assert "sparse format is number 2" in ulna.refusal(case.content())
+
+
 def test_rows_of_a_table_with_a_scale_for_each_column(ulna):
     d = Draw("table")
     stored, scales, ids = d.values("int8", (9, 4)), d.values("float32", 4, 0.01, 0.1), ints([[8, 0, 3]])
@@ -134,6 +156,19 @@ def test_weights_past_the_flatbuffer_at_any_alignment(ulna, offset):
     content = pack(model).ljust(offset, b"\0") + weights.data.tobytes()
     check(ulna, content, [x.feed], [x.feed @ weights.data.T])
     assert "cut short" in ulna.refusal(content[:-1], [x.feed])
+
+
+def test_weights_past_4_gib(ulna, tmp_path):
+    """A FlatBuffer itself ends at 2 GiB. The file is a hole in between."""
+    x, weights, offset = ints([[1, 2]], "float32"), const(np.float32([[3, 4]])), 2**32 + 16
+    model = assemble(Graph([dense(x, weights)]))
+    model.buffers[1] = table("Buffer", offset=offset, size=weights.data.nbytes)
+    with open(tmp_path / "large", "wb") as file:
+        file.write(pack(model))
+        file.seek(offset)
+        file.write(weights.data.tobytes())
+    check(ulna, tmp_path / "large", [x.feed], [np.float32([[11]])])
+    (tmp_path / "large").unlink()
 
 
 def test_signatures_are_entries_with_their_own_names_and_order(ulna):
@@ -175,6 +210,11 @@ def test_the_batch_and_the_signatures_open_sizes_may_change(ulna):
     check(ulna, content, [taller], run_litert(content, [taller]))
     assert "--shape" in ulna.refusal(content, [wider])
     check(ulna, content, [wider], run_litert(content, [wider]), "--shape", "t0=1x4x8x2")
+
+
+def test_a_vector_may_change_its_length(ulna):
+    longer = np.float32([1, 2, 3, 4, 5])
+    check(ulna, Case("", moved("NEG", feed(longer[:3]))).content(), [longer], [-longer])
 
 
 def test_stray_scales_on_floats_and_indices_mean_nothing(ulna):

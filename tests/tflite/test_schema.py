@@ -60,3 +60,24 @@ def test_fields_have_the_same_place_type_and_default(name, fields):
                     assert builder_call(f"{name}Start{slot}Vector").args[0] == SCALARS.get(kind[1:-1], OFFSET)[1], field
             place += 1
     assert place >= fields.count(";") > 0
+
+
+# What may be left unread: how LiteRT's kernels round, hints, and what the tensors or the decomposition say again.
+UNREAD = {
+    "asymmetricQuantizeInputs",
+    "potScaleInt16",
+    "indicesAreSorted",
+    "compositeAttributes",
+    "compositeAttributesFormat",
+    "version",
+    "debugMetadataIndex",
+    "externalBufferGroups",
+    "externalBuffers",
+}
+
+
+@pytest.mark.parametrize(("name", "fields"), TABLES, ids=[table[0] for table in TABLES])
+def test_no_field_is_overlooked(name, fields):
+    """An operator's version is not checked, so this is what shows an option that a newer LiteRT adds."""
+    ours = {field.replace("_", "") + end for field in re.findall(r"(\w+):", fields) for end in ("", "type")}
+    assert {field for field in vars(getattr(schema, name + "T")()) if field.lower() not in ours} <= UNREAD

@@ -114,6 +114,8 @@ def arithmetic(d):
     for dtype in ("float32", "int32", "int16", "int8"):
         for name in ("FLOOR_DIV", "FLOOR_MOD"):
             yield Case(f"{name} {dtype}", moved(name, ints([[7], [-7], [6], [0]], dtype), ints([2, -2, 3, -9], dtype)))
+    op = Op("PRELU", [d.input("int16", 9, 11), d.const("int8", 11)], [d.output("int16", 3)])
+    yield Case("PRELU int16 with int8 slopes", op)
     yield Case("SQUARED_DIFFERENCE int32", moved("SQUARED_DIFFERENCE", ints([5, -40]), ints([-3])))
     yield Case("POW", moved("POW", d.input("float32", 4, 5, low=0), d.input("float32", 5)))
     yield Case("POW int32", moved("POW", ints([[-3], [0], [7]]), ints([0, 1, 2, 9])))

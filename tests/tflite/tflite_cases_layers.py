@@ -80,6 +80,9 @@ def convolutions(d):
     *inputs, y = product_operands(d, "int16", (1, 9, 9, 6), (8, 3, 3, 6), 0, bias_dtype="int32")
     attributes = window("Conv2D", (1, 1), SAME, NONE, quantizedBiasType=2)
     yield Case("CONV_2D int16 with 32-bit sums", Op("CONV_2D", inputs, [y], attributes))
+    attributes = window("TransposeConv", (1, 1), SAME, NONE, quantizedBiasType=2)
+    op = Op("TRANSPOSE_CONV", [[1, 9, 9, 8], inputs[1], inputs[0]], [y], attributes, version=4)
+    yield Case("TRANSPOSE_CONV int16 with 32-bit sums and no bias", op)
     for padding in (SAME, VALID):
         x, w, bias = d.input("float32", 2, 5, 6, 7, 3), d.const("float32", 2, 3, 2, 3, 4), d.const("float32", 4)
         attributes = window("Conv3D", (1, 3), padding, RELU, strideD=2, dilationHFactor=2)

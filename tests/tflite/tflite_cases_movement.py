@@ -30,6 +30,10 @@ def shapes(d):
             value = d.input(dtype)
             yield Case(f"FILL {dtype}", Op("FILL", [operand, value], [value.like()]))
     x = d.input("float32", 2, 0, 3)
+    for shape in ([0, -1], [-1, 0, 2], [-1, 3]):
+        yield Case(f"RESHAPE nothing to {shape}", moved("RESHAPE", x, shape))
+    op = moved("RESHAPE", ints([1, 2]), i32(), options=options("Reshape", newShape=[2, 1]))
+    yield Case("RESHAPE with an operand that nothing defines", op)
     yield Case("RESHAPE to a scalar", moved("RESHAPE", d.input("float32", 1), options=options("Reshape", newShape=[0])))
     yield Case("SHAPE", Op("SHAPE", [x], [i32()], options("Shape", outType=2)))
     yield Case("SHAPE int64", Op("SHAPE", [x], [Tensor("int64")], options("Shape", outType=4)))
@@ -59,6 +63,9 @@ def joins(d):
     parts = [d.every_value("uint8", reach) for reach in (1, 2, 2.5, 4, 5)]
     parts[1].scale, parts[1].zero_point = parts[0].scale * 1.5, 100
     yield Case("CONCATENATION rescales", moved("CONCATENATION", *parts, options=options("Concatenation")))
+    yield Case(
+        "CONCATENATION of scalars", moved("CONCATENATION", const(np.int32(4)), 5, options=options("Concatenation"))
+    )
     x = d.input("int8", 2, 3)
     yield Case("TRANSPOSE to another scale", Op("TRANSPOSE", [x, [1, 0]], [d.output("int8", 9)]))
 
@@ -66,7 +73,7 @@ def joins(d):
 def slices(d):
     for dtype, index_dtype in zip(DTYPES, ("int32", "int32", "int64"), strict=True):
         x = d.input(dtype, 4, 5, 6)
-        for begin, size in zip(either([1, 0, 2], index_dtype), either([2, -1, 3], index_dtype), strict=True):
+        for begin, size in itertools.product(either([1, 0, 2], index_dtype), either([2, -1, 3], index_dtype)):
             yield Case(f"SLICE {dtype}", moved("SLICE", x, begin, size))
         yield Case("TRANSPOSE", moved("TRANSPOSE", x, [-1, 0, 1]))
         for operand in either([2, 1, 3], index_dtype):
@@ -153,6 +160,10 @@ def lookups(d):
         yield Case(f"WHERE {dtype}", Op("WHERE", [repeats], [Tensor("int64")]))
         row = feed(repeats.feed[0])
         yield Case(f"UNIQUE {dtype}", Op("UNIQUE", [row], [row.like(), i32()], options("Unique")))
+    squeeze = moved("SQUEEZE", ints([[[0, 1], [1, 1]]]), options=options("Squeeze"))
+    one_hot = Op("ONE_HOT", [*squeeze.outputs, 2, 7, 0], [i32()], options("OneHot", axis=-1))
+    yield Case("ONE_HOT of a tensor without a declared rank", Graph([squeeze, one_hot]))
+    yield Case("GATHER by int16", moved("GATHER", x, ints([1, 0], "int16")))
     yield Case("WHERE finds nothing", Op("WHERE", [feed(np.zeros((2, 2), bool))], [Tensor("int64")]))
     yield Case("SCATTER_ND adds up", Op("SCATTER_ND", [ints([[1], [1], [0]]), ints([5, 7, 9]), ints([3])], [i32()]))
     for sequence, batch, lengths in ((1, 0, [4, 0]), (0, 2, [2, 1, 2])):
@@ -171,6 +182,7 @@ def lookups(d):
         ("float32", d.const("float32", 5, 2, 3)),
         ("int8", const(d.values("int8", (5, 6)), 0.03)),
         ("int8 by row", const(d.values("int8", (5, 6)), scales)),
+        ("int8 by row, labelled uint8", const(d.values("uint8", (5, 6)), scales)),
     ):
         yield Case(f"EMBEDDING_LOOKUP {why}", Op("EMBEDDING_LOOKUP", [ids, rows], [f32()]))
     op = Op("HASHTABLE_LOOKUP", [ints([7, 5, -3]), [-3, 0, 7], d.const("float32", 3, 2)], [f32(), Tensor("uint8")])

@@ -219,6 +219,10 @@ def control(d):
 
 
 def variables(d):
+    for dtype in ("int8", "uint8", "int16"):
+        op = Op("CAST", [state(dtype, (3,), 0.5, 100)], [i32()])
+        yield Case(f"the first value of a variable {dtype} tensor", op)
+
     def accumulate(variable, x):
         old, new = f32((3,)), f32((3,))
         return [

@@ -1,5 +1,7 @@
 #include "formats/tflite/context.hpp"
 
+#include <functional>
+
 #include "formats/tflite/tensors.hpp"
 
 namespace ulna::tflite {
@@ -57,7 +59,8 @@ ValueId Context::weights(int index, DType activations) const {
   if (is_float(stored.dtype)) return add(Convert{}, {w}, {activations});
   // Before the format had int8, converters stored symmetric weights for float activations as uint8.
   const bool is_mislabelled = stored.dtype == DType::UInt8 && stored.quant && stored.quant->bits == 0 &&
-                              stored.quant->is_per_tensor() && stored.quant->zero_point() == 0;
+                              stored.quant->block == 0 &&
+                              std::ranges::all_of(stored.quant->zero_points, std::logical_not());
   return is_mislabelled ? relabel(w, {DType::Int8, stored.quant}) : w;
 }
 

@@ -19,6 +19,13 @@ using flat::length_of;
 using flat::number_at;
 using flat::text_of;
 
+/// The verifier lets an enum hold any number.
+template <class Enum>
+Enum known(Enum value, std::string_view name) {
+  require(value >= Enum::MIN && value <= Enum::MAX, "its {} is number {}", name, static_cast<int>(value));
+  return value;
+}
+
 /// The file, and what the imports of all its sub-graphs share.
 class File : public flat::File {
  public:
@@ -42,8 +49,10 @@ class File : public flat::File {
   CustomOperators custom_operators;
   /// The rank last assigned to each resource variable: a read need not declare one.
   std::map<int, int> variable_ranks;
-  /// Constants that had to be unpacked, so that every entry shares them.
-  std::map<const schema::Tensor*, Tensor> unpacked;
+  /// Sparse constants made dense, so that every entry shares them.
+  std::map<const schema::Tensor*, Tensor> densified;
+  /// Buffers of numbers narrower than a byte, widened. Each signature has tensors of its own on the same buffers.
+  std::map<std::pair<Index, schema::TensorType>, Tensor> widened;
 
  private:
   const schema::OperatorCode& stored_code(const schema::Operator& op) const;

@@ -29,13 +29,19 @@ std::vector<Port> ports_of(File& file, const flatbuffers::Vector<flatbuffers::Of
   return ports;
 }
 
-/// Callers resize a batch whether or not the file says that they may, so the first size is always open.
+/// A short vector of integers may be a shape, whose length decides the ranks of other tensors.
+bool may_be_a_shape(const schema::Tensor& tensor) {
+  const bool is_index = tensor.type() == schema::TensorType::INT32 || tensor.type() == schema::TensorType::INT64;
+  return is_index && length_of(tensor.shape()) == 1 && tensor.shape()->Get(0) <= Index{kMaxRank};
+}
+
+/// Callers resize a batch or a recording whether or not the file says that they may, so the first size is open.
 Shape input_shape(ModelData& model, const schema::Tensor& tensor) {
   Shape shape = ints_of(tensor.shape());
   const Ints signature = ints_of(tensor.shape_signature());
   for (int axis = 0; axis < shape.size(); ++axis) {
     const bool is_open = shape[axis] == -1 || (signature.size() == shape.size() && signature[axis] == -1);
-    if (is_open || (axis == 0 && shape.size() >= 2 && shape[axis] >= 0)) {
+    if (is_open || (axis == 0 && shape[axis] >= 0 && !may_be_a_shape(tensor))) {
       shape[axis] = model.add_symbol({.name = {}, .default_size = shape[axis]});
     }
   }

@@ -36,6 +36,7 @@ std::optional<Attribute> attribute_of(File& file, const flexbuffers::Reference& 
   if (value.IsFloat()) return value.AsFloat();
   if (value.IsString()) return file.copy(value.AsString().str());
   if (value.IsTypedVector()) return list_in(file, value.AsTypedVector());
+  if (value.IsFixedTypedVector()) return list_in(file, value.AsFixedTypedVector());
   if (value.IsUntypedVector()) return list_in(file, value.AsVector());
   return {};
 }

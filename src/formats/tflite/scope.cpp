@@ -123,7 +123,11 @@ void Scope::import_operator(Index position, const schema::Operator& op) {
   file_.spend(kOperatorCost + 4 * (length_of(op.inputs()) + length_of(op.outputs())));
   Values inputs;
   for (Index i = 0; i < length_of(op.inputs()); ++i) {
-    inputs.push_back(op.inputs()->Get(i) == -1 ? kNoValue : value(op.inputs()->Get(i)));
+    const Index index = op.inputs()->Get(i);
+    // A RESHAPE with its shape in the options may have a second input that nothing defines.
+    const bool is_dummy = source.op == "RESHAPE" && i == 1 && index >= 0 && length_of(tensor(index).shape()) != 1 &&
+                          values_[index] == kNoValue;
+    inputs.push_back(index == -1 || is_dummy ? kNoValue : value(index));
   }
   std::vector<Element> declared;
   for (Index i = 0; i < length_of(op.outputs()); ++i) declared.push_back(element(op.outputs()->Get(i)));

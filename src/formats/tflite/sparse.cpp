@@ -44,7 +44,7 @@ BlockedAxes blocked_axes(const schema::SparsityParameters& sparsity, const Ints&
 std::vector<Index> descend(File& file, const schema::DimensionMetadata& level, const std::vector<Index>& parents,
                            Index size, Index stride) {
   std::vector<Index> children;
-  if (level.format() == schema::DimensionType::DENSE) {
+  if (known(level.format(), "sparse format") == schema::DimensionType::DENSE) {
     file.spend(checked_mul(std::ssize(parents), size));
     for (const Index parent : parents) {
       for (Index i = 0; i < size; ++i) children.push_back(parent + i * stride);

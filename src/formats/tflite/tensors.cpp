@@ -51,16 +51,18 @@ Tensor widen(std::span<const std::byte> packed, int bits, DType dtype) {
   return wide;
 }
 
-Tensor unpack(File& file, const schema::Tensor& tensor, std::span<const std::byte> bytes) {
+/// All the numbers in a tensor's buffer, as a vector.
+Tensor stored_values(File& file, const schema::Tensor& tensor) {
+  const std::span<const std::byte> bytes = file.buffer(tensor.buffer());
   const DType dtype = dtype_of(tensor);
-  const Shape shape = shape_of(tensor);
   const int bits = packed_bits(tensor.type());
-  file.spend(std::ssize(bytes));
-  Tensor stored =
-      bits != 0 ? widen(bytes, bits, dtype) : file.view(dtype, {std::ssize(bytes) / width_of(dtype)}, bytes);
-  if (tensor.sparsity() != nullptr) return densify(file, *tensor.sparsity(), shape, stored);
-  require(stored.size() >= element_count(shape), "it has {} values, but the shape {}", stored.size(), shape);
-  return Tensor::view(dtype, shape.to_vector(), stored.data(), std::make_shared<const Tensor>(stored));
+  if (bits == 0) return file.view(dtype, {std::ssize(bytes) / width_of(dtype)}, bytes);
+  Tensor& wide = file.widened[{tensor.buffer(), tensor.type()}];
+  if (!wide) {
+    file.spend(std::ssize(bytes));
+    wide = widen(bytes, bits, dtype);
+  }
+  return wide;
 }
 
 std::int32_t zero_point_at(const schema::QuantizationParameters& stored, Index index) {
@@ -70,6 +72,11 @@ std::int32_t zero_point_at(const schema::QuantizationParameters& stored, Index i
   const Index zero_point = count == 0 ? 0 : number_at(*stored.zero_point(), count == 1 ? 0 : index);
   require(zero_point == static_cast<std::int32_t>(zero_point), "its zero point is {}", zero_point);
   return static_cast<std::int32_t>(zero_point);
+}
+
+bool may_be_zero_points(const File& file, const schema::Tensor& tensor, Index count) {
+  return is_integer(dtype_of(tensor)) && !file.buffer(tensor.buffer()).empty() &&
+         element_count(shape_of(tensor)) == count;
 }
 
 /// Blocks run along the last axis.
@@ -84,7 +91,10 @@ Quantization block_scales(File& file, const schema::SubGraph& graph, const schem
   require(blocks.block_size() > 0, "its blocks have the size {}", blocks.block_size());
   Quantization quant{.scales = {}, .zero_points = {}, .axis = rank - 1, .block = blocks.block_size()};
   for (const double scale : values(blocks.scales())) quant.scales.push_back(static_cast<float>(scale));
-  if (blocks.zero_points() < 0) {
+  // Early quantisers left the field out, which reads as tensor 0.
+  const bool is_left_out =
+      blocks.zero_points() == 0 && !may_be_zero_points(file, *graph.tensors()->Get(0), std::ssize(quant.scales));
+  if (blocks.zero_points() < 0 || is_left_out) {
     quant.zero_points.resize(quant.scales.size());
     return quant;
   }
@@ -111,6 +121,7 @@ bool has_usual_details(const schema::QuantizationParameters& stored) {
 
 std::string obstacle_of(const File& file, const schema::Tensor& tensor) {
   const std::string_view type = schema::EnumNameTensorType(tensor.type());
+  if (type.starts_with("FLOAT8")) return fmt::format("has the type {}. Quantise to integers or to float16", type);
   if (!find_dtype(tensor.type())) {
     return fmt::format("has the type {}, and Ulna computes only with real numbers. Keep that step outside the model",
                        type.empty() ? std::to_string(static_cast<int>(tensor.type())) : type);
@@ -167,12 +178,17 @@ Element element_of(const schema::Tensor& tensor) {
 
 Tensor constant_of(File& file, const schema::Tensor& tensor) {
   const std::span<const std::byte> bytes = file.buffer(tensor.buffer());
-  const bool is_sparse = tensor.sparsity() != nullptr;
-  if (bytes.empty() && !is_sparse && element_count(shape_of(tensor)) != 0) return {};
-  if (!is_sparse && packed_bits(tensor.type()) == 0) return file.view(dtype_of(tensor), shape_of(tensor), bytes);
-  Tensor& unpacked = file.unpacked[&tensor];
-  if (!unpacked) unpacked = unpack(file, tensor, bytes);
-  return unpacked;
+  const Shape shape = shape_of(tensor);
+  if (tensor.sparsity() != nullptr) {
+    Tensor& dense = file.densified[&tensor];
+    if (!dense) dense = densify(file, *tensor.sparsity(), shape, stored_values(file, tensor));
+    return dense;
+  }
+  if (bytes.empty() && element_count(shape) != 0) return {};
+  if (packed_bits(tensor.type()) == 0) return file.view(dtype_of(tensor), shape, bytes);
+  Tensor wide = stored_values(file, tensor);
+  require(wide.size() >= element_count(shape), "it has {} values, but the shape {}", wide.size(), shape);
+  return Tensor::view(wide.dtype(), shape.to_vector(), wide.data(), std::make_shared<const Tensor>(wide));
 }
 
 Tensor initial_state_of(File& file, const schema::Tensor& tensor) {
@@ -180,7 +196,8 @@ Tensor initial_state_of(File& file, const schema::Tensor& tensor) {
   // The file holds nothing for a state, so it cannot justify an enormous one.
   file.spend(type.byte_size() / 64);
   Tensor state(type.dtype, type.shape.to_vector());
-  if (type.is_quantized_8_bit()) std::memset(state.data(), type.quant->zero_point(), state.byte_size());
+  // TFLite starts only an int8 at its zero point.
+  if (type.quant && type.dtype == DType::Int8) std::memset(state.data(), type.quant->zero_point(), state.byte_size());
   return state;
 }
 

@@ -48,10 +48,12 @@ bool multiply(const Binary& op, const Call& call, const BinaryScaling& s) {
       op, call, [&](Index a, Index b) { return op.kind == Kind::PRelu && a >= 0 ? s.from_a(a) : s.to_output(a * b); });
 }
 
-/// Multiplies by the reciprocal, with a shifted as far left as it goes. A divisor of 0 saturates.
+/// Multiplies by the reciprocal, with a shifted as far left as it goes. A divisor of 0 saturates, and 0 / 0 gives
+/// the lowest number, as NaN does.
 bool divide(const Binary& op, const Call& call, const Multiplier& to_output) {
+  constexpr Index kBeyond = 1 << 16;
   return map_steps(op, call, [&](Index a, Index b) {
-    if (b == 0) return a << 16;
+    if (b == 0) return a > 0 ? kBeyond : -kBeyond;
     if (b < 0) a = -a;
     const Multiplier reciprocal = Multiplier::reciprocal(std::abs(b), 31);
     const int room = 31 - std::bit_width(static_cast<std::uint64_t>(a < 0 ? ~a : a));

@@ -10,10 +10,9 @@ namespace {
 
 template <class Options>
 Window window_of(const Options& options) {
-  require(options.padding() == schema::Padding::SAME || options.padding() == schema::Padding::VALID,
-          "its padding is number {}", static_cast<int>(options.padding()));
+  const bool is_same = known(options.padding(), "padding") == schema::Padding::SAME;
   Window window{.strides = {options.stride_h(), options.stride_w()},
-                .padding = options.padding() == schema::Padding::SAME ? Padding::SameUpper : Padding::Explicit};
+                .padding = is_same ? Padding::SameUpper : Padding::Explicit};
   if constexpr (requires { options.dilation_h_factor(); }) {
     window.dilations = {options.dilation_h_factor(), options.dilation_w_factor()};
   }
@@ -24,17 +23,26 @@ Window window_of(const Options& options) {
   return window;
 }
 
-/// Absent or empty means none.
-ValueId bias_of(const Context& c, int input) {
-  if (!c.has(input) || c.type(c.input(input)).size() == 0) return kNoValue;
-  return c.rank(input) == 1 ? c.input(input) : c.reshape(c.input(input), {-1});
+/// Absent or empty means none. The sums of an int16 product have the bias's type, so zeros stand in if the options ask
+/// for 32 bits.
+template <class Options>
+ValueId bias_of(const Context& c, const Options& options, int input) {
+  if (c.has(input) && c.type(c.input(input)).size() != 0) {
+    return c.rank(input) == 1 ? c.input(input) : c.reshape(c.input(input), {-1});
+  }
+  if constexpr (requires { options.quantized_bias_type(); }) {
+    if (options.quantized_bias_type() == schema::TensorType::INT32 && c.declared().dtype == DType::Int16) {
+      return c.filled(c.size(c.input(1), 0), DType::Int32, 0);
+    }
+  }
+  return kNoValue;
 }
 
 template <class Options>
 Values convolve(Context& c, WeightLayout layout, Index groups, ValueId weights) {
   const Options& options = c.options<Options>();
   const Conv conv{.window = window_of(options), .layout = layout, .groups = groups};
-  const ValueId y = c.add(conv, {c.input(0), weights, bias_of(c, 2)}, c.declared());
+  const ValueId y = c.add(conv, {c.input(0), weights, bias_of(c, options, 2)}, c.declared());
   return {c.activate(y, options.fused_activation_function())};
 }
 
@@ -58,7 +66,7 @@ Values convolve_transposed(Context& c, ValueId weights) {
   const Options& options = c.options<Options>();
   const ConvTranspose conv{.window = window_of(options)};
   const ValueId sizes = c.part(c.to_list(c.input(0)), 1, 1 + conv.window.strides.size());
-  const ValueId y = c.add(conv, {c.input(2), weights, bias_of(c, 3), sizes}, c.declared());
+  const ValueId y = c.add(conv, {c.input(2), weights, bias_of(c, options, 3), sizes}, c.declared());
   return {c.activate(y, options.fused_activation_function())};
 }
 
@@ -86,7 +94,7 @@ Values fully_connected(Context& c) {
   if (!options.keep_num_dims() && !has_rows) {
     x = c.reshape_to(x, c.join({c.list({-1}), c.constant(weights) ? c.list({w.shape[1]}) : c.size(weights, 1)}));
   }
-  const ValueId y = c.add(MatMul{.transpose_b = true}, {x, weights, bias_of(c, 2)}, c.declared());
+  const ValueId y = c.add(MatMul{.transpose_b = true}, {x, weights, bias_of(c, options, 2)}, c.declared());
   return {c.activate(y, options.fused_activation_function())};
 }
 

@@ -12,13 +12,29 @@ namespace {
 
 using B = Binary::Kind;
 
+/// Indices that are out of range when they are negative, where the core operators would count them from the end.
+/// Computed ones become the lowest int32 for that: no axis in this format is so long.
+ValueId from_the_start(const Context& c, ValueId indices) {
+  require(is_integer(c.dtype(indices)), "the indices are {}, but must be integers", c.dtype(indices));
+  if (const Tensor known = c.constant(indices)) {
+    c.scope().file().spend(known.size());
+    for (Index i = 0; i < known.size(); ++i) {
+      const Index index = load_int(known.dtype(), known.data(), i);
+      require(index >= 0, "the index {} is out of range", index);
+    }
+    return indices;
+  }
+  if (c.dtype(indices) != DType::Int32) indices = c.cast(indices, DType::Int64);
+  return c.add(Select{}, {c.with_scalar(B::Less, indices, 0), c.scalar(c.dtype(indices), INT32_MIN), indices});
+}
+
 Values gather(Context& c) {
   const auto& options = c.options<schema::GatherOptions>();
   const Index batch_dims = options.batch_dims() < 0 ? options.batch_dims() + c.rank(1) : options.batch_dims();
-  return {c.add(Gather{.axis = options.axis(), .batch_dims = batch_dims}, {c.input(0), c.input(1)})};
+  return {c.add(Gather{.axis = options.axis(), .batch_dims = batch_dims}, {c.input(0), from_the_start(c, c.input(1))})};
 }
 
-Values gather_nd(Context& c) { return {c.add(GatherND{}, {c.input(0), c.input(1)})}; }
+Values gather_nd(Context& c) { return {c.add(GatherND{}, {c.input(0), from_the_start(c, c.input(1))})}; }
 
 /// Dequantises only the rows that are looked up, each with its own scales.
 ValueId dequantized_rows(const Context& c, ValueId table, ValueId ids) {
@@ -38,7 +54,7 @@ ValueId dequantized_rows(const Context& c, ValueId table, ValueId ids) {
 
 Values embedding_lookup(Context& c) {
   const Element element = c.declared();
-  const ValueId ids = c.input(0);
+  const ValueId ids = from_the_start(c, c.input(0));
   const ValueId table = c.dtype(c.input(1)) == DType::UInt8 ? c.weights(1, element.dtype) : c.input(1);
   const TensorType type = c.type(table);
   if (type.dtype == element.dtype) return {c.add(Gather{}, {c.plain(table), ids})};
@@ -67,22 +83,25 @@ Values hashtable_lookup(Context& c) {
 Values scatter_nd(Context& c) {
   const ValueId updates = c.plain(c.input(1));
   const ScatterND scatter{c.dtype(updates) == DType::Bool ? Combine::Max : Combine::Add};
-  return {c.add(scatter, {c.filled(c.to_list(c.input(2)), c.dtype(updates), 0), c.input(0), updates})};
+  const ValueId zeros = c.filled(c.to_list(c.input(2)), c.dtype(updates), 0);
+  return {c.add(scatter, {zeros, from_the_start(c, c.input(0)), updates})};
 }
 
 /// Inputs: positions, shape, values, default value.
 Values sparse_to_dense(Context& c) {
-  const ValueId positions = c.rank(0) == 2 ? c.input(0) : c.reshape(c.input(0), {-1, 1});
+  ValueId positions = from_the_start(c, c.input(0));
+  if (c.rank(0) != 2) positions = c.reshape(positions, {-1, 1});
   const ValueId dense = c.add(Expand{}, {c.reshape(c.plain(c.input(3)), {}), c.to_list(c.input(1))});
   return {c.add(ScatterND{}, {dense, positions, c.add(Expand{}, {c.plain(c.input(2)), c.size(positions, 0)})})};
 }
 
 /// Inputs: indices, depth, the value for on, that for off.
 Values one_hot(Context& c) {
-  const int rank = c.rank(0) + 1;
-  const int axis = normalize_axis(c.options<schema::OneHotOptions>().axis(), rank);
+  // Counted from the end, so that the usual -1 does not rest on a rank that only the file declares.
+  Index axis = c.options<schema::OneHotOptions>().axis();
+  if (axis >= 0) axis = normalize_axis(axis, c.rank(0) + 1) - (c.rank(0) + 1);
   const ValueId indices = c.unsqueeze(c.cast(c.input(0), DType::Int64), {axis});
-  const ValueId is_on = c.binary(B::Equal, indices, c.iota(c.input(1), rank - 1 - axis));
+  const ValueId is_on = c.binary(B::Equal, indices, c.iota(c.input(1), -1 - axis));
   return {c.add(Select{}, {is_on, c.reshape(c.plain(c.input(2)), {}), c.reshape(c.plain(c.input(3)), {})})};
 }
 
@@ -107,38 +126,39 @@ ValueId identity_of(const Context& c, Combine combine, DType dtype) {
   return c.scalar(dtype, combine == Combine::Max ? -largest : largest);
 }
 
-/// Combines x's slices into `count` segments. `ids` has x's first `id_rank` axes, and a negative id is dropped.
-ValueId segments(const Context& c, Combine combine, ValueId x, ValueId ids, int id_rank, ValueId count) {
-  // Dropped slices go to an extra segment in front.
-  const ValueId slots = c.with_scalar(B::Max, c.with_scalar(B::Add, c.cast(ids, DType::Int64), 1), 0);
-  const ValueId shape = c.join({c.plus(count, c.list({1})), c.shape(x, id_rank)});
-  const ValueId empty = c.add(Expand{}, {identity_of(c, combine, c.dtype(x)), shape});
-  return c.slice(c.add(ScatterND{combine}, {empty, c.unsqueeze(slots, {-1}), x}), 0, 1, kToTheEnd);
+/// Combines the slices of input 0 into `count` segments. `ids` has its first `id_rank` axes.
+ValueId segments(const Context& c, Combine combine, ValueId ids, int id_rank, ValueId count) {
+  const ValueId x = c.plain(c.input(0));
+  const ValueId empty = c.add(Expand{}, {identity_of(c, combine, c.dtype(x)), c.join({count, c.shape(x, id_rank)})});
+  return c.add(ScatterND{combine}, {empty, c.unsqueeze(ids, {-1}), x});
 }
 
+/// Slices with a negative id are dropped: they go to an extra segment in front.
 template <Combine kCombine>
 Values unsorted_segments(Context& c) {
-  return {segments(c, kCombine, c.plain(c.input(0)), c.input(1), c.rank(1), c.entry(c.to_list(c.input(2)), 0))};
+  const ValueId slots = c.with_scalar(B::Max, c.with_scalar(B::Add, c.cast(c.input(1), DType::Int64), 1), 0);
+  const ValueId count = c.plus(c.entry(c.to_list(c.input(2)), 0), c.list({1}));
+  return {c.slice(segments(c, kCombine, slots, c.rank(1), count), 0, 1, kToTheEnd)};
 }
 
 Values segment_sum(Context& c) {
   const ValueId last = c.reduce(Reduce::Kind::Max, c.cast(c.input(1), DType::Int64), {0}, true);
   const ValueId count = c.with_scalar(B::Add, c.with_scalar(B::Max, last, -1), 1);
-  return {segments(c, Combine::Add, c.plain(c.input(0)), c.input(1), 1, count)};
+  return {segments(c, Combine::Add, from_the_start(c, c.input(1)), 1, count)};
 }
 
 /// Inputs: ids, their positions in a sparse tensor, its shape, their weights, the table. Rows are combined along the
 /// sparse tensor's last axis.
 Values embedding_lookup_sparse(Context& c) {
   const Index depth = c.length(2) - 1;
-  const ValueId bags = c.slice(c.input(1), 1, 0, depth);
+  const ValueId bags = c.slice(from_the_start(c, c.input(1)), 1, 0, depth);
   const ValueId weights = with_trailing_axes(c, c.input(3), c.rank(4) - 1);
   const auto total = [&](ValueId x) {
     const ValueId shape = c.join({c.part(c.to_list(c.input(2)), 0, depth), c.shape(x, 1)});
     return c.add(ScatterND{Combine::Add}, {c.filled(shape, c.dtype(x), 0), bags, x});
   };
-  const ValueId sums = total(c.binary(B::Mul, c.add(Gather{}, {c.input(4), c.input(0)}), weights));
-  const schema::CombinerType combiner = c.options<schema::EmbeddingLookupSparseOptions>().combiner();
+  const ValueId sums = total(c.binary(B::Mul, c.add(Gather{}, {c.input(4), from_the_start(c, c.input(0))}), weights));
+  const auto combiner = known(c.options<schema::EmbeddingLookupSparseOptions>().combiner(), "combiner");
   if (combiner == schema::CombinerType::SUM) return {sums};
   const ValueId divisors = combiner == schema::CombinerType::MEAN
                                ? total(weights)

@@ -100,7 +100,7 @@ Values basic_lstm(Context& c) {
 
 Values lstm_cell(Context& c) {
   const auto& options = c.options<schema::LSTMOptions>();
-  if (options.kernel_type() == schema::LSTMKernelType::BASIC) return basic_lstm(c);
+  if (known(options.kernel_type(), "kernel type") == schema::LSTMKernelType::BASIC) return basic_lstm(c);
   return {run_lstm(c, attributes_of(options), c.input(0), Layout::OneStep, {})};
 }
 

@@ -24,6 +24,7 @@ Values concatenation(Context& c) {
     require(type.dtype == element.dtype, "an input is {}, but the output is {}", type.dtype, element.dtype);
     const bool rescales = type.quant && element.quant && type.element() != element;
     part = rescales ? c.add(Convert{.by_float_factor = true}, {part}, element) : c.relabel(part, element);
+    if (type.ranked && type.rank() == 0) part = c.unsqueeze(part, {0});
   }
   return {c.activate(c.concat(parts, options.axis()), options.fused_activation_function())};
 }
@@ -48,16 +49,30 @@ Values split_v(Context& c) {
   return c.builder().add_many(Split{c.fixed_int(2, "axis")}, {c.input(0), c.input(1)}, c.output_count());
 }
 
+/// A Slice takes any bounds. Those that do not fit give another size than was asked for, which the Reshape refuses.
+ValueId slice_at_computed_bounds(const Context& c, ValueId starts, ValueId sizes) {
+  const ValueId whole = c.shape(c.input(0));
+  const ValueId takes_the_rest = c.with_scalar(B::Equal, sizes, -1);
+  const ValueId ends = c.add(Select{}, {takes_the_rest, whole, c.binary(B::Add, starts, sizes)});
+  const ValueId least = c.binary(B::Min, starts, c.with_scalar(B::Add, sizes, 1));
+  const ValueId y = c.add(Slice{}, {c.input(0), c.if_negative(least, whole, starts), ends});
+  return c.reshape_to(y, c.unary(Unary::Kind::Abs, c.binary(B::Sub, ends, starts)));
+}
+
 /// A size of -1 takes the rest.
 Values slice(Context& c) {
-  const ValueId starts = c.to_list(c.input(1));
-  const ValueId sizes = c.to_list(c.input(2));
-  Values ends;
-  for (Index axis = 0; axis < c.length(1); ++axis) {
-    const ValueId size = c.entry(sizes, axis);
-    ends.push_back(c.if_negative(size, c.list({kToTheEnd}), c.plus(c.entry(starts, axis), size)));
+  const std::optional<Ints> starts = c.constant_ints(c.input(1));
+  const std::optional<Ints> sizes = c.constant_ints(c.input(2));
+  if (!starts || !sizes) return {slice_at_computed_bounds(c, c.to_list(c.input(1)), c.to_list(c.input(2)))};
+  require(starts->size() == sizes->size(), "it has {} starts, but {} sizes", starts->size(), sizes->size());
+  Ints ends;
+  for (int axis = 0; axis < starts->size(); ++axis) {
+    const Index start = (*starts)[axis];
+    const Index size = (*sizes)[axis];
+    require(start >= 0 && size >= -1, "the start {} or the size {} is out of range", start, size);
+    ends.push_back(size == -1 ? kToTheEnd : checked_add(start, size));
   }
-  return {c.add(Slice{}, {c.input(0), starts, c.join(ends)})};
+  return {c.add(Slice{}, {c.input(0), c.list(*starts), c.list(ends)})};
 }
 
 Values strided_slice(Context& c) {
@@ -84,7 +99,7 @@ Values pad(Context& c) {
 }
 
 Values mirror_pad(Context& c) {
-  const bool reflects = c.options<schema::MirrorPadOptions>().mode() == schema::MirrorPadMode::REFLECT;
+  const bool reflects = known(c.options<schema::MirrorPadOptions>().mode(), "mode") == schema::MirrorPadMode::REFLECT;
   return {c.add(Pad{reflects ? Pad::Mode::Reflect : Pad::Mode::Symmetric},
                 {c.input(0), compose::pad_amounts(c, c.input(1))})};
 }

@@ -143,6 +143,8 @@ ValueId offsets_of(const Context& c, const Windows& windows) {
   for (Index axis = 0; axis < rank; ++axis) {
     const ValueId size = c.size(x, axis);
     ValueId at = c.iota(c.entry(windows.sizes, axis), rank - 1 - axis);
+    // This changes nothing, but refuses a window that is too large to be moved inside.
+    if (windows.moves_inside) at = c.add(Gather{}, {c.iota(size), at});
     if (start_axes.contains(axis)) {
       const Index which = std::ranges::find(start_axes, axis) - start_axes.begin();
       ValueId start = c.unsqueeze(c.squeeze(c.slice(starts, -1, which, which + 1), {-1}), window_axes);
