@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ulna VERSION 0.4.0 DESCRIPTION "A neural-network inference engine for TFLite and ONNX models" LANGUAGES CXX)
+project(ulna VERSION 0.5.0 DESCRIPTION "A neural-network inference engine for TFLite and ONNX models" LANGUAGES CXX)
 
 set(can_run_tests ${PROJECT_IS_TOP_LEVEL})
 if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)

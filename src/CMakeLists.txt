@@ -18,7 +18,7 @@ foreach(format tflite armnn)
     set(schema ${CMAKE_CURRENT_SOURCE_DIR}/formats/${format}/${format}_schema.fbs)
     add_custom_command(
       OUTPUT ${generated}/${format}_schema_generated.h
-      COMMAND ${ULNA_FLATC} --cpp --scoped-enums -o ${generated} ${schema}
+      COMMAND ${ULNA_FLATC} --cpp --no-warnings --scoped-enums -o ${generated} ${schema}
       DEPENDS ${schema}
       VERBATIM)
     list(APPEND sources ${generated}/${format}_schema_generated.h)

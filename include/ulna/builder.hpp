@@ -50,7 +50,7 @@ class ULNA_API ModelBuilder {
   TensorInfo info(Value value) const;
 
   /// A model with these outputs, which does not change when more is added.
-  Model build(const std::vector<std::pair<std::string, Value>>& outputs) const;
+  Model build(const std::vector<std::pair<std::string, Value>>& outputs, const Limits& limits = {}) const;
 
  private:
   struct Impl;

@@ -128,6 +128,20 @@ ULNA_API ulna_status ulna_options_set_shape(ulna_options* options, const char* i
 /* Names any tensor of the file. Those that are named take the place of the model's outputs. */
 ULNA_API ulna_status ulna_options_add_output(ulna_options* options, const char* name);
 
+/* What a model may ask for. They are taken as it is loaded, and limits.hpp has their meanings and defaults. */
+typedef int32_t ulna_limit;
+enum {
+  ULNA_LIMIT_TENSOR_BYTES = 0,
+  ULNA_LIMIT_MEMORY_BYTES = 1,
+  ULNA_LIMIT_NODES = 2,
+  ULNA_LIMIT_RANK = 3,
+  ULNA_LIMIT_NESTING = 4,
+  ULNA_LIMIT_LOOP_TRIPS = 5,
+  ULNA_LIMIT_MILLISECONDS = 6
+};
+
+ULNA_API ulna_status ulna_options_set_limit(ulna_options* options, ulna_limit limit, int64_t value);
+
 /* Models: a .tflite, .onnx or .armnn file, read and checked */
 
 typedef struct ulna_model ulna_model;

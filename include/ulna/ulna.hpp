@@ -23,6 +23,7 @@
 
 #include "ulna/custom.hpp"
 #include "ulna/error.hpp"
+#include "ulna/limits.hpp"
 #include "ulna/log.hpp"
 #include "ulna/opencl_options.hpp"
 #include "ulna/precision.hpp"
@@ -62,6 +63,7 @@ class ULNA_API Model {
 
 struct LoadOptions {
   CustomOperators operators = {};
+  Limits limits = {};
 };
 
 /// Reads a .tflite, .onnx or .armnn file, told apart by content. The file is mapped, and must not change while a

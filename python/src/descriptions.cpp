@@ -238,7 +238,8 @@ Model with_onnx_inputs(const Model& model, const nb::bytes& path, const nb::dict
   }
   std::erase_if(proto.graph.initializers, [&](const auto& tensor) { return changed.contains(tensor.name); });
   ModelData data = onnx::import(proto, file_of(model), {path.c_str(), path.size()}, {});
-  return Model(std::make_shared<const Model::Impl>(Model::Impl{model.impl().prefix, std::move(data)}));
+  return Model(
+      std::make_shared<const Model::Impl>(Model::Impl{model.impl().prefix, std::move(data), 0, model.impl().budget}));
 }
 
 }  // namespace

@@ -9,17 +9,28 @@ namespace {
 
 std::filesystem::path path_from(const nb::bytes& encoded) { return std::string(encoded.c_str(), encoded.size()); }
 
-Model load_file(const nb::bytes& encoded_path, const nb::dict& operators, bool copies) {
+Limits limits_from(nb::handle given) {
+  const auto whole = [&](const char* name) { return nb::cast<std::int64_t>(given.attr(name)); };
+  return {.tensor_bytes = whole("tensor_bytes"),
+          .memory_bytes = whole("memory_bytes"),
+          .nodes = whole("nodes"),
+          .rank = whole("rank"),
+          .nesting = whole("nesting"),
+          .loop_trips = whole("loop_trips"),
+          .seconds = nb::cast<double>(given.attr("seconds"))};
+}
+
+Model load_file(const nb::bytes& encoded_path, const nb::dict& operators, nb::handle limits, bool copies) {
   const std::filesystem::path path = path_from(encoded_path);
-  const LoadOptions options{.operators = operators_from(operators)};
+  const LoadOptions options{.operators = operators_from(operators), .limits = limits_from(limits)};
   return without_gil([&] { return load(path, options, copies ? FileUse::Copy : FileUse::Map); });
 }
 
-Model load_bytes(const nb::bytes& content, const nb::dict& operators) {
+Model load_bytes(const nb::bytes& content, const nb::dict& operators, nb::handle limits) {
   const std::span bytes(static_cast<const std::byte*>(content.data()), content.size());
   // The last copy goes with a Python object, and so under the GIL.
   const auto owner = std::make_shared<nb::bytes>(content);
-  const LoadOptions options{.operators = operators_from(operators)};
+  const LoadOptions options{.operators = operators_from(operators), .limits = limits_from(limits)};
   return without_gil([&] { return load(bytes, owner, options); });
 }
 

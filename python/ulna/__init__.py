@@ -11,6 +11,7 @@ from ulna import _core
 from ulna._core import Cancelled, Error
 from ulna._diagnoses import compare, inspect, profile
 from ulna._info import Device, NodeInfo, TensorInfo, devices
+from ulna._limits import Limits
 from ulna._model import Model, load
 from ulna._operators import CustomNode, CustomOperator
 from ulna._program import Program, Runner, compile
@@ -21,6 +22,7 @@ __all__ = [
     "CustomOperator",
     "Device",
     "Error",
+    "Limits",
     "Model",
     "NodeInfo",
     "Program",

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from ulna import _core
 from ulna._info import TensorInfo, tensor_infos
+from ulna._limits import Limits
 from ulna._operators import Operators, adapt
 
 Source: TypeAlias = str | os.PathLike[str] | os.PathLike[bytes] | bytes | bytearray | memoryview
@@ -16,16 +17,26 @@ class Model:
 
     __module__ = "ulna"
 
-    def __init__(self, source: Source, operators: Operators | None = None, *, _copies_file: bool = False) -> None:
+    def __init__(
+        self,
+        source: Source,
+        operators: Operators | None = None,
+        limits: Limits | None = None,
+        *,
+        _copies_file: bool = False,
+    ) -> None:
+        if not isinstance(limits, Limits | None):
+            raise TypeError(f"limits must be a ulna.Limits, not {type(limits).__name__}")
+        self._limits = limits or Limits()
         self._operators = dict(operators or {})
         self._functions = adapt(self._operators)
         self._source: Path | bytes
         if isinstance(source, str | os.PathLike):
-            self._native = _core.load_file(encode_path(source), self._functions, _copies_file)
+            self._native = _core.load_file(encode_path(source), self._functions, self._limits, _copies_file)
             self._source = Path(os.fsdecode(source)).absolute()
         else:
             self._source = _content(source)
-            self._native = _core.load_bytes(self._source, self._functions)
+            self._native = _core.load_bytes(self._source, self._functions, self._limits)
 
     @property
     def format(self) -> str:
@@ -59,20 +70,21 @@ class Model:
         return tensor_infos(self._native.outputs(require_text("entry", entry)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._source, self._operators)
+        return Model, (self._source, self._operators, self._limits)
 
     def __repr__(self) -> str:
         source = f"{len(self._source)} bytes" if isinstance(self._source, bytes) else repr(str(self._source))
         return f"<ulna.Model: {self.format}, from {source}>"
 
 
-def load(source: Source, *, operators: Operators | None = None) -> Model:
+def load(source: Source, *, operators: Operators | None = None, limits: Limits | None = None) -> Model:
     """Reads a .tflite, .onnx or .armnn model from a path, or from its bytes.
 
     A file is mapped, and must not change while anything made from it lives. `operators` maps TFLite's custom code,
     ONNX's name with its domain, or a StandIn layer's name, to a function `f(node, *inputs)` or a CustomOperator.
+    `limits` hold for everything that is made from the model.
     """
-    return Model(source, operators)
+    return Model(source, operators, limits)
 
 
 def encode_path(path: str | os.PathLike[str] | os.PathLike[bytes]) -> bytes:

@@ -1,5 +1,7 @@
 #include "backends/shaped_graph.hpp"
 
+#include "core/budget.hpp"
+
 namespace ulna {
 
 ShapedGraph::ShapedGraph(const Graph& graph) : graph_(graph), computed_(graph.value_count()) {
@@ -37,7 +39,10 @@ void ShapedGraph::infer(NodeId id) {
   for (const ValueId output : n.outputs) outputs_.push_back(&own_type(output));
   Inference io(operands(id).list(), outputs_, n.bodies);
   n.op.infer(io);
-  for (const TensorType* type : outputs_) require(type->is_static(), "its output's shape cannot be worked out");
+  for (const TensorType* type : outputs_) {
+    require(type->is_static(), "its output's shape cannot be worked out");
+    check_tensor_bytes(type->byte_size());
+  }
 }
 
 }  // namespace ulna

@@ -31,15 +31,23 @@ class Slabs {
  public:
   std::byte* take(Index size) {
     const Index room = round_up(size, kAlignment);
-    taken_ = checked_add(taken_, room);
+    const Index taken = checked_add(taken_, room);
     // A small model should not pay for a whole huge page, nor a caller's allocator for what is never touched.
-    if (taken_ <= os::kHugePage || UseAllocator::is_callers()) return buffers_.emplace_back(size).data();
+    if (taken <= os::kHugePage || UseAllocator::is_callers()) {
+      buffers_.emplace_back(size);
+      taken_ = taken;
+      return buffers_.back().data();
+    }
+    MemoryCharge charge(room);
     if (room > left_) {
       // Pages that are never touched cost nothing.
-      left_ = std::max(room, std::min(8 * taken_, kLargestSlab));
-      std::byte* start = buffers_.emplace_back(left_ + os::kHugePage).data();
+      const Index slab = std::max(room, std::min(8 * taken, kLargestSlab));
+      std::byte* start = buffers_.emplace_back(Buffer::uncounted(slab + os::kHugePage)).data();
       next_ = start + -reinterpret_cast<std::uintptr_t>(start) % os::kHugePage;
+      left_ = slab;
     }
+    charges_.push_back(std::move(charge));
+    taken_ = taken;
     left_ -= room;
     return std::exchange(next_, next_ + room);
   }
@@ -47,6 +55,7 @@ class Slabs {
  private:
   static constexpr Index kLargestSlab = 128 << 20;
   std::vector<Buffer> buffers_;
+  std::vector<MemoryCharge> charges_;
   std::byte* next_ = nullptr;
   Index left_ = 0;
   Index taken_ = 0;

@@ -33,6 +33,22 @@ ulna_status ulna_options_set_threads(ulna_options* options, int threads) {
   return guarded([&] { of(options).threads = threads; });
 }
 
+ulna_status ulna_options_set_limit(ulna_options* options, ulna_limit limit, int64_t value) {
+  return guarded([&] {
+    ulna::Limits& limits = needed(options, "options")->load.limits;
+    switch (limit) {
+      case ULNA_LIMIT_TENSOR_BYTES: limits.tensor_bytes = value; break;
+      case ULNA_LIMIT_MEMORY_BYTES: limits.memory_bytes = value; break;
+      case ULNA_LIMIT_NODES: limits.nodes = value; break;
+      case ULNA_LIMIT_RANK: limits.rank = value; break;
+      case ULNA_LIMIT_NESTING: limits.nesting = value; break;
+      case ULNA_LIMIT_LOOP_TRIPS: limits.loop_trips = value; break;
+      case ULNA_LIMIT_MILLISECONDS: limits.seconds = static_cast<double>(value) / 1000; break;
+      default: throw InvalidArgument(fmt::format("there is no limit with the number {}", limit));
+    }
+  });
+}
+
 ulna_status ulna_options_set_cpus(ulna_options* options, const int* cpus, size_t count) {
   return guarded([&] {
     const std::span list = list_of(cpus, count, "cpus");

@@ -66,7 +66,7 @@ void bench(const Arguments& arguments) {
   Notes notes;
   reports::Benchmark report;
   const Stopwatch opened;
-  const Model model = load(arguments.model);
+  const Model model = load(arguments.model, arguments.load);
   const Program program = compile_as_asked(model, arguments, notes);
   const std::string missing = program.missing_backends();
   require(!arguments.on_device || !program.device().empty(), "--on-device needs an OpenCL device{}",

@@ -20,6 +20,7 @@ struct Normalization {
 
 struct Arguments {
   std::string model;
+  LoadOptions load;
   Options options;
   /// Each is a file, a folder or numbers, alone or after "NAME=".
   std::vector<std::string> inputs;

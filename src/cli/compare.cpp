@@ -117,12 +117,12 @@ std::vector<Tensor> read_expected(const std::vector<std::string>& words, const s
 
 void compare(const Arguments& arguments) {
   Notes notes;
-  const Model model = load(arguments.model);
+  const Model model = load(arguments.model, arguments.load);
   const Program program = compile_as_asked(model, arguments, notes);
   CompareOptions how{.against = arguments.against,
                      .tolerance = arguments.tolerance,
                      .expected = read_expected(arguments.expected, program.outputs())};
-  if (arguments.original) how.original = load(*arguments.original);
+  if (arguments.original) how.original = load(*arguments.original, arguments.load);
   Comparison result;
   with_any_inputs(arguments, model, program, notes, [&](const std::vector<Tensor>& inputs) {
     result = ulna::compare(model, inputs, arguments.options, how);

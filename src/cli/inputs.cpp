@@ -1,5 +1,8 @@
 #include "cli/inputs.hpp"
 
+#include <climits>
+
+#include "cli/input_limits.hpp"
 #include "cli/picture.hpp"
 #include "cli/sources.hpp"
 #include "cli/tflite_metadata.hpp"
@@ -7,12 +10,10 @@
 #include "core/dtype.hpp"
 #include "core/os/file.hpp"
 #include "formats/npy.hpp"
+#include "runtime/api.hpp"
 
 namespace ulna::cli {
 namespace {
-
-/// A few kilobytes of a zip archive can unpack to gigabytes.
-constexpr std::size_t kMaxArchivedBytes = std::size_t{1} << 30;
 
 bool has_raw_name(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension());
@@ -55,8 +56,11 @@ class Reader {
   FittedInput read(const Source& source, std::size_t i) {
     const TensorInfo& input = inputs_[i];
     const std::string& path = source.text;
-    if (!source.entry.empty())
-      return fit_array(parse_npy(Zip(path).read(source.entry, kMaxArchivedBytes).bytes), input);
+    if (!source.entry.empty()) {
+      const auto most = static_cast<std::size_t>(std::min<Index>(input_limits.bytes, INT_MAX));
+      const SharedBytes entry = Zip(path).read(source.entry, most, most < INT_MAX ? ", or raise --max-input" : "");
+      return fit_array(parse_npy(entry.bytes), input);
+    }
     if (!exists(path)) {
       if (const auto typed = parse_typed_tensor(path, is_float(input.dtype))) return {fit_array(*typed, input).tensor};
     } else if (std::filesystem::is_directory(path)) {
@@ -108,6 +112,7 @@ class Reader {
 }  // namespace
 
 Feed open_inputs(const Arguments& arguments, const Model& model, const Program& program, Notes& notes) {
+  const EnforceLimits enforced(model.impl().budget);
   return Reader(arguments, model, program, notes).read_all();
 }
 

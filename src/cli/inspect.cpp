@@ -56,7 +56,7 @@ void print_needs(const Inspection& inspection) {
 
 void inspect(const Arguments& arguments) {
   Notes notes;
-  const Model model = load(arguments.model);
+  const Model model = load(arguments.model, arguments.load);
   std::optional<GraphInfo> optimized;
   const Inspection inspection = diagnosis::inspect(model, arguments.options, [&] {
     Program program = compile_as_asked(model, arguments, notes);

@@ -2,6 +2,7 @@
 
 #include "cli/inputs.hpp"
 #include "core/tensor_type.hpp"
+#include "runtime/api.hpp"
 
 namespace ulna::cli {
 namespace {
@@ -50,6 +51,7 @@ void fill(Tensor& tensor, const TensorInfo& input, std::mt19937& random) {
 
 void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const Model& model, const Program& program,
                     Notes& notes) {
+  const EnforceLimits enforced(model.impl().budget);
   const std::map<std::string, Index> sizes = named_sizes(tensors, model.inputs(options.entry), options);
   std::mt19937 random(0);
   for (std::size_t i = 0; i < tensors.size(); ++i) {

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "cli/commands.hpp"
+#include "cli/input_limits.hpp"
 #include "cli/progress.hpp"
 #include "cli/text.hpp"
 #include "core/limits.hpp"
@@ -150,6 +151,42 @@ void add_opencl_options(CLI::App& command, opencl::Options& options) {
   command.add_flag("--tune", options.tune, "Time the choices of tiles and work-groups; --cache keeps the results");
 }
 
+/// Such as "4096", "512M" or "1.5GiB".
+void add_size(CLI::App& command, const std::string& name, const std::string& help, std::int64_t& target) {
+  add_value(command, name, "SIZE", help, "a size such as 512M or 2G", [&](std::string word) {
+    std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::toupper(c); });
+    const std::size_t end = std::min(word.find_first_of("BKMGT"), word.size());
+    const std::string unit = word.substr(end);
+    const std::size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
+    const double bytes =
+        std::ldexp(parse_number<double>(word.substr(0, end)).value_or(0), 10 * static_cast<int>(power));
+    const bool is_unit = unit.size() <= 1 || (power > 0 && (unit.substr(1) == "B" || unit.substr(1) == "IB"));
+    if (!is_unit || bytes < 1 || bytes >= 0x1p63) return false;
+    target = static_cast<std::int64_t>(bytes);
+    return true;
+  });
+}
+
+void add_limits(CLI::App& command, Limits& limits) {
+  command.option_defaults()->group("Limits");
+  const auto add_count = [&](const std::string& name, const std::string& what, Index lowest, Index highest,
+                             Index& target) {
+    const std::string range = std::to_string(lowest) + (highest == INT64_MAX ? "" : " to " + std::to_string(highest));
+    add_number(command, name, "N", what + " (default: " + std::to_string(target) + ")", "a whole number from " + range,
+               lowest, highest, target);
+  };
+  add_size(command, "--max-tensor", "One tensor (default: 32G)", limits.tensor_bytes);
+  add_size(command, "--max-memory", "All tensors and packed weights (default: the machine's)", limits.memory_bytes);
+  add_count("--max-nodes", "Nodes in the file", 1, INT64_MAX, limits.nodes);
+  add_count("--max-rank", "A tensor's axes", 0, kMaxRank, limits.rank);
+  add_count("--max-nesting", "Sub-graphs inside each other", 0, kMaxNesting, limits.nesting);
+  add_count("--max-trips", "Trips of all the loops in a run", 0, INT64_MAX, limits.loop_trips);
+  add_number(command, "--max-seconds", "S", "One load, compile or run (default: 3600)", "a number above 0", DBL_MIN,
+             HUGE_VAL, limits.seconds);
+  add_count("--max-pixels", "One picture", 1, INT64_MAX, input_limits.pixels);
+  add_size(command, "--max-input", "What a recording or a .npz entry unpacks to (default: 1G)", input_limits.bytes);
+}
+
 void add_model_options(CLI::App& command, Arguments& arguments) {
   Options& options = arguments.options;
   command.add_option("MODEL", arguments.model, "A .tflite, .onnx or .armnn file")->required()->type_name("");
@@ -186,6 +223,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
              std::uint64_t{0}, UINT64_MAX, options.seed);
   command.add_flag_callback("--no-optimize", [&] { options.optimize = false; }, "Run the graph without rewrites");
   add_opencl_options(command, options.opencl);
+  add_limits(command, arguments.load.limits);
 }
 
 void add_input_options(CLI::App& command, Arguments& arguments) {

@@ -9,16 +9,16 @@
 #include <cmath>
 #include <memory>
 
+#include "cli/input_limits.hpp"
+
 namespace ulna::cli {
 namespace {
 
-/// Above any camera's. A few damaged bytes in a header can ask for much more.
-constexpr Index kMaxPixels = Index{1} << 28;
-
 void check_size(Index height, Index width) {
   require(height > 0 && width > 0, "a picture of {} x {} pixels is not supported", width, height);
-  require(checked_mul(height, width) <= kMaxPixels,
-          "a picture of {} x {} pixels is past the limit of {} pixels. Shrink it", width, height, kMaxPixels);
+  require(checked_mul(height, width) <= input_limits.pixels,
+          "a picture of {} x {} pixels is past the limit of {} pixels. Shrink it, or raise --max-pixels", width, height,
+          input_limits.pixels);
 }
 
 /// From 1, upright, to 8.

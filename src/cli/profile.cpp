@@ -125,7 +125,7 @@ void print(const Program& program, const Profile& profile, int most) {
 
 void profile(const Arguments& arguments) {
   Notes notes;
-  const Model model = load(arguments.model);
+  const Model model = load(arguments.model, arguments.load);
   const Program program = compile_as_asked(model, arguments, notes);
   Profile result;
   with_any_inputs(arguments, model, program, notes, [&](const std::vector<Tensor>& inputs) {

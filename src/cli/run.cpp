@@ -129,7 +129,7 @@ class Session {
 
   const Arguments& arguments_;
   Notes notes_;
-  const Model model_ = load(arguments_.model);
+  const Model model_ = load(arguments_.model, arguments_.load);
   const Program program_ = compile_as_asked(model_, arguments_, notes_);
   const Results results_{arguments_, model_, program_, notes_};
   const States states_{arguments_.states, program_};

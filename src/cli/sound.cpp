@@ -7,16 +7,15 @@
 #include <memory>
 #include <numeric>
 
+#include "cli/input_limits.hpp"
+
 namespace ulna::cli {
 namespace {
 
-/// Of all channels together: 1 GiB as floats, or 46 minutes of stereo at 48 kHz.
-constexpr Index kMaxSamples = Index{1} << 28;
-
 Sound silence(int rate, int channels, Index length) {
-  require(checked_mul(length, channels) <= kMaxSamples,
-          "{} x {} samples at {} Hz are past the limit of {} samples. Split the recording", channels, length, rate,
-          kMaxSamples);
+  require(checked_mul(length, channels) <= input_limits.bytes / Index{sizeof(float)},
+          "{} x {} samples at {} Hz are past the limit of {} bytes. Split the recording, or raise --max-input",
+          channels, length, rate, input_limits.bytes);
   return {rate, channels, std::vector<float>(static_cast<std::size_t>(length * channels))};
 }
 

@@ -35,7 +35,7 @@ Zip::Zip(const std::string& path) : archive_(unzOpen64(path.c_str()), unzClose) 
   }
 }
 
-SharedBytes Zip::read(const std::string& name, std::size_t most_bytes) const {
+SharedBytes Zip::read(const std::string& name, std::size_t most_bytes, std::string_view remedy) const {
   const auto found = std::ranges::find(names_, name);
   require(found != names_.end(), "the zip archive has no {}", quote(name));
   check(unzGoToFirstFile(archive_.get()) == UNZ_OK);
@@ -43,8 +43,8 @@ SharedBytes Zip::read(const std::string& name, std::size_t most_bytes) const {
 
   const unz_file_info64 entry = current_entry(archive_.get());
   const std::size_t limit = std::min<std::size_t>(most_bytes, INT_MAX);
-  require(entry.uncompressed_size <= limit, "{} unpacks to {} bytes, past the limit of {}. Unpack it yourself",
-          quote(name), entry.uncompressed_size, limit);
+  require(entry.uncompressed_size <= limit, "{} unpacks to {} bytes, past the limit of {}. Unpack it yourself{}",
+          quote(name), entry.uncompressed_size, limit, remedy);
   require((entry.flag & 1) == 0 && (entry.compression_method == 0 || entry.compression_method == Z_DEFLATED),
           "{} is encrypted, or packed with a method other than deflate. Unpack it yourself", quote(name));
   const auto size = static_cast<unsigned>(entry.uncompressed_size);

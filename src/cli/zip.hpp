@@ -19,7 +19,7 @@ class Zip {
   const std::vector<std::string>& names() const { return names_; }
 
   /// Unpacks one entry, unless it is larger than `most_bytes`.
-  SharedBytes read(const std::string& name, std::size_t most_bytes) const;
+  SharedBytes read(const std::string& name, std::size_t most_bytes, std::string_view remedy = {}) const;
 
  private:
   std::unique_ptr<void, int (*)(void*)> archive_;

@@ -31,7 +31,11 @@ UseAllocator::~UseAllocator() { current_allocator = outer_; }
 
 bool UseAllocator::is_callers() { return current_allocator != nullptr; }
 
-Buffer::Buffer(Index size) : size_(size) {
+Buffer::Buffer(Index size) : Buffer(size, MemoryCharge(std::max<Index>(size, 0))) {}
+
+Buffer Buffer::uncounted(Index size) { return {size, MemoryCharge()}; }
+
+Buffer::Buffer(Index size, MemoryCharge charge) : charge_(std::move(charge)), size_(size) {
   const auto bytes = static_cast<std::size_t>(std::max<Index>(size, 1));
   if (std::in_range<std::ptrdiff_t>(size) && size >= 0) {
     if (current_allocator == nullptr) {

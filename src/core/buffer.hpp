@@ -5,6 +5,7 @@
 #include <memory_resource>
 
 #include "core/arithmetic.hpp"
+#include "core/budget.hpp"
 
 namespace ulna {
 
@@ -34,7 +35,10 @@ class UseAllocator {
 class Buffer {
  public:
   Buffer() = default;
+  /// Counts against the limit on memory.
   explicit Buffer(Index size);
+  /// For one that may stay partly untouched. Its owner counts the parts that it uses.
+  static Buffer uncounted(Index size);
   static Buffer zeros(Index size);
 
   Index size() const { return size_; }
@@ -48,11 +52,14 @@ class Buffer {
   void reserve(Index size);
 
  private:
+  Buffer(Index size, MemoryCharge charge);
+
   struct Free {
     void operator()(std::byte* bytes) const;
     Allocator allocator;
     std::size_t size;
   };
+  MemoryCharge charge_;
   std::unique_ptr<std::byte, Free> bytes_;
   Index size_ = 0;
 };

@@ -1,4 +1,4 @@
-// Limits that stand well above real models, so that a damaged file is refused quickly.
+// The limits that are built in. Those that a user sets are in budget.hpp.
 #pragma once
 
 #include <cstddef>
@@ -12,11 +12,8 @@ inline constexpr std::size_t kMaxRank = 16;
 /// The elements of one tensor. Far enough below 2^63 that offsets in bytes cannot overflow.
 inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 36;
 
-/// Sub-graphs and functions inside each other.
-inline constexpr int kMaxNesting = 64;
-
-/// The trips of one Loop in one run.
-inline constexpr std::int64_t kMaxLoopTrips = 10'000'000;
+/// The highest Limits::nesting. Sub-graphs are walked by recursion, and this many fit a thread's usual stack.
+inline constexpr int kMaxNesting = 256;
 
 inline constexpr int kMaxThreads = 1024;
 

@@ -26,7 +26,10 @@ void Ints::erase(Index position) {
   pop_back();
 }
 
-void Ints::throw_too_long() { unsupported("a shape or a list of axes has more than {} entries", kMaxRank); }
+void Ints::throw_too_long() {
+  unsupported("a shape or a list of axes has more than {} entries, which is the highest --max-rank. Merge some axes",
+              kMaxRank);
+}
 
 bool is_known(const Ints& values) {
   return std::all_of(values.begin(), values.end(), [](Index dim) { return is_known(dim); });
@@ -55,7 +58,8 @@ Index element_count(const Shape& shape, Index first, Index last) {
     const Index dim = shape[axis];
     if (dim > 0) {
       require(!__builtin_mul_overflow(product, dim, &product) && product <= kMaxElements,
-              "the shape {} is past the limit of {} elements", shape, kMaxElements);
+              "the shape {} is past the limit of {} elements, which no --max-tensor raises. Check the input shapes",
+              shape, kMaxElements);
     } else if (dim == 0) {
       empty = true;
     } else {

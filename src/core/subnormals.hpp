@@ -7,7 +7,7 @@ namespace ulna {
 /// While it lives, this thread treats subnormal floats as 0. Trained weights hold them, and they can cost 100x.
 class FlushSubnormals {
  public:
-  FlushSubnormals() : saved_(mode()) { set_mode(saved_ | kFlush); }
+  explicit FlushSubnormals(bool is_wanted = true) : saved_(mode()) { set_mode(is_wanted ? saved_ | kFlush : saved_); }
   FlushSubnormals(const FlushSubnormals&) = delete;
   FlushSubnormals& operator=(const FlushSubnormals&) = delete;
   ~FlushSubnormals() { set_mode(saved_); }

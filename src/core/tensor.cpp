@@ -18,7 +18,9 @@ Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape) : Tensor(uninitiali
 }
 
 Tensor uninitialized_tensor(DType dtype, const Shape& shape) {
-  auto buffer = std::make_shared<Buffer>(count_of(shape) * width_of(dtype));
+  const Index bytes = count_of(shape) * width_of(dtype);
+  check_tensor_bytes(bytes);
+  auto buffer = std::make_shared<Buffer>(bytes);
   return Tensor::view(dtype, shape.to_vector(), buffer->data(), buffer);
 }
 

@@ -1,5 +1,7 @@
 #include "core/tensor_type.hpp"
 
+#include "core/budget.hpp"
+
 namespace ulna {
 
 std::string to_string(const TensorType& type) {
@@ -8,6 +10,7 @@ std::string to_string(const TensorType& type) {
 }
 
 std::vector<double> to_reals(const TensorType& type, const void* data) {
+  check_room(type.size(), sizeof(double));
   std::vector<double> values(type.size());
   for (Index i = 0; i < std::ssize(values); ++i) {
     values[i] = load_real(type.dtype, data, i);
@@ -20,6 +23,7 @@ std::vector<double> to_reals(const TensorType& type, const void* data) {
 }
 
 std::vector<Index> to_ints(const TensorType& type, const void* data) {
+  check_room(type.size(), sizeof(Index));
   std::vector<Index> values(type.size());
   for (Index i = 0; i < std::ssize(values); ++i) values[i] = load_int(type.dtype, data, i);
   return values;

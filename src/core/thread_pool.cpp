@@ -58,6 +58,7 @@ ThreadPool::Workers& ThreadPool::workers() {
 }
 
 Team::Team(ThreadPool& pool) {
+  if (const EnforceLimits* call = EnforceLimits::current()) deadline_ = call->deadline;
   std::span<const int> cpus = pool.plan_.cpus;
   if (pool.size() > 1) {
     ThreadPool::Workers& workers = pool.workers();
@@ -75,16 +76,31 @@ Team::~Team() {
   if (workers_ != nullptr) workers_->leave_seat(seat_);
 }
 
+bool Team::is_late() const {
+  if (!deadline_.has_passed()) return false;
+  was_late_.store(true, std::memory_order_relaxed);
+  return true;
+}
+
 void Team::run(Index count, FunctionRef<void(Index, int)> task) const {
+  const auto run_in_time = [&](Index index, int thread) {
+    if (index > 0 && is_late()) return;
+    task(index, thread);
+  };
   if (workers_ != nullptr && count > 1 && workers_->can_help()) {
-    workers_->run(seat_, count, task);
+    workers_->run(seat_, count, run_in_time);
   } else {
-    for (Index index = 0; index < count; ++index) task(index, 0);
+    for (Index index = 0; index < count; ++index) run_in_time(index, 0);
   }
+  if (was_late_.load(std::memory_order_relaxed)) deadline_.check();
 }
 
 void Team::run_ranges(Index count, Index grain, FunctionRef<void(Index, Index, int)> task) const {
-  Index ranges = size() == 1 ? 1 : std::clamp<Index>(count / std::max<Index>(grain, 1), 1, Index{4} * size());
+  // Long work is cut finer than the threads need, since the deadline is looked at only between tasks.
+  constexpr Index kMostGrains = 32, kMostRanges = 1 << 16;
+  const Index grains = count / std::max<Index>(grain, 1);
+  const Index for_threads = size() == 1 ? 1 : std::clamp<Index>(grains, 1, Index{4} * size());
+  Index ranges = std::max(for_threads, std::min(grains / kMostGrains, kMostRanges));
   if (ranges > size()) ranges -= ranges % size();
   if (count == 0) return;
   run(ranges, [&](Index range, int thread) { task(count * range / ranges, count * (range + 1) / ranges, thread); });

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/arithmetic.hpp"
+#include "core/budget.hpp"
 #include "core/function_ref.hpp"
 #include "core/os/affinity.hpp"
 
@@ -57,8 +58,9 @@ class ThreadPool {
 /// room for beside themselves, which may be none.
 class Team {
  public:
-  /// Alone.
+  /// Alone, and with no deadline, so that a task may use one.
   Team() = default;
+  /// Keeps to the deadline of the call that this thread is in.
   explicit Team(ThreadPool& pool);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
@@ -69,17 +71,22 @@ class Team {
 
   /// Calls `task` once for each index below `count`, with the number of the thread that runs it. It must not throw.
   /// Each thread starts on its own stretch of indices, so that it tends to meet the same rows from layer to layer,
-  /// and then helps the others.
+  /// and then helps the others. Past the deadline, tasks are left out and this throws.
   void run(Index count, FunctionRef<void(Index index, int thread)> task) const;
 
   /// Cuts 0 to `count` into ranges of at least `grain`, a few for each thread.
   void run_ranges(Index count, Index grain, FunctionRef<void(Index first, Index last, int thread)> task) const;
+
+  /// For a task that may be long. Once this says yes, the task may return unfinished, since `run` will throw.
+  bool is_late() const;
 
  private:
   ThreadPool::Workers* workers_ = nullptr;
   int seat_ = 0;
   int size_ = 1;
   std::optional<os::Confinement> confinement_;
+  Deadline deadline_;
+  mutable std::atomic<bool> was_late_{false};
 };
 
 }  // namespace ulna

@@ -21,8 +21,8 @@ class DryRun {
   }
 
   void run(std::span<const TensorType> inputs) {
-    std::optional<FlushSubnormals> flush;
-    if (program_.flushes_subnormals) flush.emplace();
+    const ProgramCall call(program_);
+    const FlushSubnormals flush(program_.flushes_subnormals);
     program_.weights.count_only();
     for (std::size_t i = 0; i < inputs.size(); ++i) hold(program_.schedule.inputs[i], inputs[i], result_.host);
     result_.flops = plan_schedule(program_.schedule);

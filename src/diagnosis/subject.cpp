@@ -23,6 +23,7 @@ std::vector<Tensor> Subject::run_entry(Entry entry, const std::vector<Tensor>& i
   entry.output_names.assign(entry.graph.outputs().size(), "");
   const auto impl = std::make_shared<Model::Impl>();
   impl->prefix = model_.impl().prefix;
+  impl->budget = model_.impl().budget;
   impl->data.entries.push_back(std::move(entry));
   impl->data.variables = model_.impl().data.variables;
   options.entry.clear();

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/budget.hpp"
 #include "graph/ops/control.hpp"
 
 namespace ulna {
@@ -68,8 +69,10 @@ std::vector<ValueId> Builder::add_many(Op op, Inputs inputs, const std::vector<E
 
 std::vector<ValueId> Builder::import_node(Source source, const Inputs& inputs, const std::vector<Element>& declared,
                                           FunctionRef<std::vector<ValueId>()> import) {
+  count_node();
   // The nodes of an inlined function stand for its call too.
-  auto outer = std::exchange(sources_, {std::make_shared<const Source>(std::move(source))});
+  const auto imported = std::make_shared<const Source>(std::move(source));
+  auto outer = std::exchange(sources_, {imported});
   sources_.insert(sources_.begin(), outer.begin(), outer.end());
   std::vector<ValueId> outputs;
   try {
@@ -82,6 +85,15 @@ std::vector<ValueId> Builder::import_node(Source source, const Inputs& inputs, c
     outputs = add_many(Opaque{.cause = cause, .reason = error.what()}, inputs, declared);
   }
   sources_ = std::move(outer);
+  // Here a limit ends the import, where above it would only make an Opaque.
+  try {
+    check_time();
+    for (const Inputs* values : {&inputs, &std::as_const(outputs)}) {
+      for (const ValueId id : *values) check_rank(id != kNoValue ? graph_.type(id).shape.size() : 0);
+    }
+  } catch (const Error& error) {
+    fail("{}: {}", to_string(*imported), error.what());
+  }
   return outputs;
 }
 

@@ -1,5 +1,6 @@
 #include "passes/rewriter.hpp"
 
+#include "core/budget.hpp"
 #include "graph/ops/views.hpp"
 
 namespace ulna {
@@ -19,6 +20,7 @@ void Rewriter::run(std::span<const Rule> rules) {
   queued_.clear();
   for (NodeId id = 0; id < graph().node_count(); ++id) enqueue(id);
   while (!queue_.empty()) {
+    check_time();
     const NodeId id = queue_.top().second;
     queue_.pop();
     queued_[id] = false;

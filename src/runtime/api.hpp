@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "core/budget.hpp"
 #include "graph/model.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/schedule.hpp"
@@ -15,6 +16,7 @@ struct [[gnu::visibility("hidden")]] Model::Impl {
   std::string prefix;
   ModelData data;
   double import_ms = 0;
+  std::shared_ptr<Budget> budget = std::make_shared<Budget>();
 
   /// The default for an empty name.
   const Entry& entry(std::string_view name) const;
@@ -30,8 +32,8 @@ struct [[gnu::visibility("hidden")]] Program::Impl {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<Variable> variables;
-  std::uint64_t seed = 0;
-  Allocator allocator;
+  /// The Model's.
+  std::shared_ptr<Budget> budget;
   /// The reference backend alone keeps subnormals.
   bool flushes_subnormals = true;
   Backends backends;
@@ -43,6 +45,16 @@ struct [[gnu::visibility("hidden")]] Program::Impl {
   mutable std::atomic<bool> has_warned_of_cache{false};
 
   std::string cache_problem() const;
+};
+
+/// The settings of a thread while it compiles or runs a Program.
+class ProgramCall {
+ public:
+  explicit ProgramCall(const Program::Impl& program) : allocator_(program.options.allocator), limits_(program.budget) {}
+
+ private:
+  UseAllocator allocator_;
+  EnforceLimits limits_;
 };
 
 /// What compiling throws if nodes cannot run. Its message has only the first few.

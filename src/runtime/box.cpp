@@ -31,6 +31,7 @@ Box Box::of_constant(const Tensor& tensor) {
 
 std::byte* Box::allocate(BlockPool& pool, DType type, const Shape& dims) {
   *this = {.dtype = type, .shape = dims};
+  check_tensor_bytes(byte_size());
   block = pool.take(byte_size());
   data = block.data();
   return block.data();

@@ -22,6 +22,7 @@ void collect(Box& stack, const Box& item, Index trip, BlockPool& pool) {
           "a value to collect changes its type or shape, to {}", TensorType(item.dtype, item.shape));
   ++shape[0];
   const Index filled = trip * item.byte_size();
+  check_tensor_bytes(filled + item.byte_size());
   if (trip == 0 || filled + item.byte_size() > stack.block.capacity()) {
     const Box before = stack;
     std::copy_n(before.data, filled, stack.allocate(pool, item.dtype, shape));
@@ -101,8 +102,8 @@ void Executor::run_loop(const HostCall& call, const Schedule& body) {
   set_scalar(slots_[body.inputs[1]], pool_, DType::Bool, 1);
   Index trip = 0;
   for (; trip < most_trips && goes_on; ++trip) {
-    require(trip < kMaxLoopTrips, "the loop has not ended after the limit of {} trips", kMaxLoopTrips);
-    stop_if_cancelled();
+    count_loop_trip();
+    stop_if_due();
     set_scalar(slots_[body.inputs[0]], pool_, DType::Int64, trip);
     for (std::size_t i = 0; i < carried; ++i) slots_[body.inputs[2 + i]] = call.output(i);
     run_schedule(body);

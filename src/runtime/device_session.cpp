@@ -7,6 +7,11 @@ namespace {
 
 bool is_free(const std::shared_ptr<const DeviceMemory>& block) { return block.use_count() == 1; }
 
+struct CountedMemory {
+  MemoryCharge charge;
+  std::shared_ptr<const DeviceMemory> memory;
+};
+
 }  // namespace
 
 void require_allocatable(const Accelerator& accelerator, Index bytes, std::string_view what) {
@@ -22,7 +27,11 @@ void DeviceSession::finish() {
 DeviceSession::Memory DeviceSession::allocate(Index least, Index roomy, Use use) {
   require_allocatable(accelerator_, least, "a tensor");
   const auto attempt = [&](Index bytes) {
-    return use == Use::Transfer ? accelerator_.allocate_for_transfer(bytes) : accelerator_.allocate(bytes);
+    // The default limit is the host's memory, which says nothing of a device's.
+    const auto counted = std::make_shared<CountedMemory>();
+    if (current_limits().memory_bytes > 0) counted->charge = MemoryCharge(bytes);
+    counted->memory = use == Use::Transfer ? accelerator_.allocate_for_transfer(bytes) : accelerator_.allocate(bytes);
+    return Memory(counted, counted->memory.get());
   };
   try {
     return attempt(std::min(roomy, accelerator_.largest_allocation()));

@@ -136,7 +136,7 @@ void Executor::run_on_device(const Stage& stage, const Plan& plan) {
 
   const auto frame = [&] { return DeviceFrame(plan.locations, bases, scratch, device_->queue()); };
   for (const Step& step : plan.steps) {
-    stop_if_cancelled();
+    stop_if_due();
     try {
       const auto work = [&] { step.device_kernel->enqueue(frame()); };
       watcher_ != nullptr ? watcher_->step(step, work) : work();

@@ -33,18 +33,18 @@ Executor::Executor(std::shared_ptr<const Program::Impl> program)
 void Executor::reset() {
   variables_.resize(program_->variables.size());
   for (int variable = 0; variable < std::ssize(variables_); ++variable) reset_variable(variable);
-  seed_ = program_->seed;
+  seed_ = program_->options.seed;
 }
 
 void Executor::reset_variable(int variable) {
-  const UseAllocator use_allocator(program_->allocator);
+  const ProgramCall call(*program_);
   const Tensor& initial = program_->variables.at(variable).initial;
   Box& box = variables_[variable] = initial ? Box::of_constant(initial) : Box{};
   if (!is_aligned(box.data, box.dtype)) box = box.copy(pool_);
 }
 
 void Executor::copy_variable(int variable, Executor& source) {
-  const UseAllocator use_allocator(program_->allocator);
+  const ProgramCall call(*program_);
   Box value = source.variables_.at(variable);
   if (value.is_only_on_device()) {
     source.run_and_finish([&] { source.device_->fetch(value, source.pool_); });
@@ -125,8 +125,7 @@ void Executor::run_from_host(std::span<const Tensor> inputs) {
 }
 
 void Executor::run_stages() {
-  std::optional<FlushSubnormals> flush;
-  if (program_->flushes_subnormals) flush.emplace();
+  const FlushSubnormals flush(program_->flushes_subnormals);
   run_schedule(program_->schedule);
 }
 
@@ -149,7 +148,7 @@ void Executor::run_schedule(const Schedule& schedule) {
     if (stage.planned) {
       run_planned(stage);
     } else {
-      stop_if_cancelled();
+      stop_if_due();
       const auto work = [&] { run_host(schedule, stage); };
       watcher_ != nullptr ? watcher_->runtime_node(schedule, stage, slots_, work) : work();
     }
@@ -227,7 +226,7 @@ void Executor::run_planned(const Stage& stage) {
   const Frame frame(plan.locations, bases_, scratch, choice.works_alone() ? alone : *team_);
   const auto start = now();
   for (const Step& step : plan.steps) {
-    stop_if_cancelled();
+    stop_if_due();
     try {
       const auto work = [&] { step.kernel->run(frame); };
       watcher_ != nullptr ? watcher_->step(step, work) : work();

@@ -59,8 +59,11 @@ class Executor {
   void separate_outputs(std::span<Tensor> outputs);
   void run_from_host(std::span<const Tensor> inputs);
   void run_stages();
-  void stop_if_cancelled() const {
+  /// Between two steps.
+  void stop_if_due() {
+    constexpr unsigned kStepsPerLook = 16;
     if (is_cancelled_ && is_cancelled_()) throw Interruption();
+    if (++steps_ % kStepsPerLook == 0) check_time();
   }
   /// One of the model's outputs, after the last stage.
   const Box& result(std::size_t index) const;
@@ -105,6 +108,7 @@ class Executor {
   std::vector<int> output_of_slot_;
   Watcher* watcher_ = nullptr;
   std::function<bool()> is_cancelled_;
+  unsigned steps_ = 0;
 
   // Members only so that their memory is kept from run to run.
   PlanCache::Key key_;

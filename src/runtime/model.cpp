@@ -8,9 +8,18 @@
 namespace ulna {
 namespace {
 
-Model make_model(const std::string& prefix, ModelData data, const Stopwatch& stopwatch) {
-  log_at(LogLevel::Info, "{}loaded as {}", prefix, data.format);
-  return Model(std::make_shared<const Model::Impl>(Model::Impl{prefix, std::move(data), stopwatch.ms()}));
+Model make_model(const std::string& prefix, const Limits& limits, FunctionRef<ModelData()> import) {
+  const Stopwatch stopwatch;
+  const auto model = std::make_shared<Model::Impl>(Model::Impl{prefix, {}, 0, std::make_shared<Budget>(limits)});
+  try {
+    const EnforceLimits enforced(model->budget);
+    model->data = import();
+  } catch (const Error& error) {
+    fail("{}{}", prefix, error.what());
+  }
+  model->import_ms = stopwatch.ms();
+  log_at(LogLevel::Info, "{}loaded as {}", prefix, model->data.format);
+  return Model(model);
 }
 
 }  // namespace
@@ -20,24 +29,19 @@ std::string_view version() { return ULNA_VERSION; }
 Model load(const std::filesystem::path& path, const LoadOptions& options) { return load(path, options, FileUse::Map); }
 
 Model load(const std::filesystem::path& path, const LoadOptions& options, FileUse use) {
-  const Stopwatch stopwatch;
   const std::string quoted = quote(path.native());
-  const std::string prefix = quoted.substr(1, quoted.size() - 2) + ": ";
-  try {
+  return make_model(quoted.substr(1, quoted.size() - 2) + ": ", options.limits, [&] {
     const SharedBytes file = use == FileUse::Map ? os::map_file(path) : aligned_copy(os::map_file(path).bytes);
-    return make_model(prefix, import_model(file, path, options.operators), stopwatch);
-  } catch (const Error& error) {
-    fail("{}{}", prefix, error.what());
-  }
+    return import_model(file, path, options.operators);
+  });
 }
 
 Model load(std::span<const std::byte> bytes, std::shared_ptr<const void> owner, const LoadOptions& options) {
-  const Stopwatch stopwatch;
   // FlatBuffers are read in place, and need their alignment.
   const bool stays = owner && is_aligned(bytes.data(), DType::Int64);
-  return make_model(
-      "", import_model(stays ? SharedBytes{bytes, std::move(owner)} : aligned_copy(bytes), "", options.operators),
-      stopwatch);
+  return make_model("", options.limits, [&] {
+    return import_model(stays ? SharedBytes{bytes, std::move(owner)} : aligned_copy(bytes), "", options.operators);
+  });
 }
 
 const Entry& Model::Impl::entry(std::string_view name) const {

@@ -143,9 +143,10 @@ TensorInfo ModelBuilder::info(Value value) const {
   return info_of(name, named.value.type());
 }
 
-Model ModelBuilder::build(const std::vector<std::pair<std::string, Value>>& outputs) const {
+Model ModelBuilder::build(const std::vector<std::pair<std::string, Value>>& outputs, const Limits& limits) const {
   require(!outputs.empty(), "a model needs an output");
   const auto model = std::make_shared<Model::Impl>();
+  model->budget = std::make_shared<Budget>(limits);
   Entry& entry = model->data.entries.emplace_back(impl_->entry);
   entry.name = "main";
   std::vector<ValueId> ids;

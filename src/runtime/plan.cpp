@@ -107,6 +107,7 @@ ShapedGraph specialise(const Graph& graph, std::span<const NodePlacement> placem
   set_inputs(shaped, inputs, keyed);
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     try {
+      check_time();
       shaped.infer(id);
       if (should_fold(shaped, shaped.node(id), placements[id])) fold(shaped, id);
     } catch (const Error& error) {

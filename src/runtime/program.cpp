@@ -54,8 +54,7 @@ void require_tensors(const Graph& graph, std::span<const ValueId> values, std::s
 /// Nodes are lowered during a run, where a subnormal scale or bound is 0. A backend must see the same when it takes
 /// them.
 Schedule place_as_in_a_run(Graph graph, Program::Impl& program) {
-  std::optional<FlushSubnormals> flush;
-  if (program.flushes_subnormals) flush.emplace();
+  const FlushSubnormals flush(program.flushes_subnormals);
   return make_schedule(std::make_shared<const Graph>(std::move(graph)), program.context);
 }
 
@@ -71,9 +70,8 @@ std::shared_ptr<const Program::Impl> make_program(const Model::Impl& model, cons
   program->options = options;
   program->options.opencl.progress = {};
   program->variables = model.data.variables;
-  program->seed = options.seed;
-  program->allocator = options.allocator;
-  const UseAllocator use_allocator(program->allocator);
+  program->budget = model.budget;
+  const ProgramCall call(*program);
   program->backends = make();
   program->flushes_subnormals = program->backends.list[0]->name() != "ref";
   program->pool = std::make_unique<ThreadPool>(plan_threads(options.threads, options.cpus));

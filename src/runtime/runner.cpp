@@ -12,7 +12,7 @@ std::string names_of(const std::vector<TensorInfo>& infos) {
 }  // namespace
 
 void Runner::Impl::call(FunctionRef<void()> run) const {
-  const UseAllocator use_allocator(program.allocator);
+  const ProgramCall settings(program);
   try {
     run();
   } catch (const Executor::Interruption&) {

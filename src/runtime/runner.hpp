@@ -9,7 +9,7 @@ struct [[gnu::visibility("hidden")]] Runner::Impl {
   explicit Impl(const Program& shared)
       : program(shared.impl()), executor({std::make_shared<const Program>(shared), &shared.impl()}) {}
 
-  /// Every run goes through here, for the Program's allocator, and for the model's name in errors.
+  /// Every run goes through here, for the Program's allocator and limits, and for the model's name in errors.
   void call(FunctionRef<void()> run) const;
 
   /// These fail unless a call fits the Program.

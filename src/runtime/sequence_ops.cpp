@@ -8,6 +8,9 @@ namespace {
 
 using Items = std::vector<Box>;
 
+/// What even an empty one takes: its box, its block and the pool's entry.
+constexpr Index kBytesPerItem = sizeof(Box) + 3 * kAlignment;
+
 const Box& tensor_at(const HostCall& call, std::size_t input) {
   require(call.input(input).is_tensor(), "input {} is not a tensor", input);
   return call.input(input);
@@ -37,6 +40,7 @@ std::vector<Index> part_sizes(const HostCall& call, Index whole) {
   std::vector<Index> sizes;
   if (call.has(1) && !tensor_at(call, 1).shape.empty()) {
     const Box& given = call.input(1);
+    check_room(element_count(given.shape), kBytesPerItem);
     sizes = to_ints({given.dtype, given.shape}, given.data);
     Index sum = 0;
     for (const Index size : sizes) {
@@ -48,6 +52,7 @@ std::vector<Index> part_sizes(const HostCall& call, Index whole) {
   }
   const Index each = call.has(1) ? call.input(1).only_int("the parts' size") : 1;
   require(each > 0, "the parts have the size {}", each);
+  check_room(ceil_div(whole, each), kBytesPerItem);
   for (Index left = whole; left > 0; left -= each) sizes.push_back(std::min(each, left));
   return sizes;
 }
@@ -64,7 +69,7 @@ Items split(const Sequence& op, const HostCall& call) {
     shape[axis] = size;
     if (op.stacked) shape.erase(axis);
     std::byte* part = items.emplace_back().allocate(call.pool, x.dtype, shape);
-    for (Index o = 0; o < outer; ++o)
+    for (Index o = 0; size * step > 0 && o < outer; ++o)
       std::copy_n(x.data + (o * length + start) * step, size * step, part + o * size * step);
     start += size;
   }
@@ -90,6 +95,7 @@ Box join(const Sequence& op, const HostCall& call) {
   std::byte* to = joined.allocate(call.pool, first.dtype, shape);
   const Index outer = joined.byte_size() > 0 ? element_count(shape, 0, axis) : 0;
   for (Index o = 0; o < outer; ++o) {
+    check_time();
     for (const Box& item : items) {
       const Index bytes = item.byte_size() / outer;
       to = std::copy_n(item.data + o * bytes, bytes, to);

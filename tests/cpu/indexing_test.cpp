@@ -310,11 +310,11 @@ TEST(WordSoftmax, GivesTheReferencesBytes) {
 }
 
 TEST(Dft, TakesAnyLength) {
-  for (int seed = 0; seed < 48; ++seed) {
+  for (int seed = 0; seed < 64; ++seed) {
     Net net(seed);
     Random& random = net.random;
     const Dft op = {.inverse = seed % 2 == 0, .onesided = seed % 4 < 2};
-    const Index length = random.pick({1, 2, 7, 30, 97, 128, 400});
+    const Index length = random.pick({1, 2, 7, 30, 97, 128, 257, 400, 526});
     const Index given = random.chance(0.5) ? length : random.between(1, length + 3);
     const Shape shape = {random.pick({1, 3, 19}), given, random.between(1, 3), op.inverse ? 2 : random.between(1, 2)};
     EXPECT_TRUE(matches_reference(net, {net.add(op, {net.input(shape), net.ints({length}), net.ints({1})})},
@@ -324,7 +324,7 @@ TEST(Dft, TakesAnyLength) {
 }
 
 TEST(Dft, KeepsTheMiddleBinOfARealSignalReal) {
-  for (const Index length : {20, 64}) {
+  for (const Index length : {20, 64, 514}) {
     Net net;
     const Model model = net.model({net.add(Dft{.onesided = true}, {net.input({length, 1})})});
     const Tensor spectrum = Runner(compile(model, {.fallback = false})).run(net.inputs)[0];

@@ -1,15 +1,17 @@
 """Loading, describing and compiling."""
 
+import dataclasses
 import json
 import logging
 import os
 import pickle
+import re
 
 import numpy as np
 import pytest
 import tflite_files as lite
 from onnx import helper
-from python_support import refused, script, ulna
+from python_support import ROOT, counting_loop, refused, script, ulna
 
 import tiny_models as tiny
 
@@ -184,3 +186,23 @@ def test_shared_models(shared, name):
     outputs = ulna.compile(next(folder.glob("model.*")), threads=2).run(inputs)
     for index, (output, tolerance) in enumerate(zip(outputs, case["tolerance"], strict=True)):
         np.testing.assert_allclose(output, np.load(folder / f"output_{index}.npy"), **tolerance, strict=True)
+
+
+def test_limits_hold_for_all_that_is_made_from_a_model_and_survive_a_pickle():
+    model = pickle.loads(pickle.dumps(ulna.load(counting_loop(), limits=ulna.Limits(loop_trips=5))))
+    runner = ulna.compile(model).runner()
+    with refused("--max-trips (Limits::loop_trips)"):
+        runner.run([np.int64(6), np.float32([0])])
+    assert runner.run([np.int64(5), np.float32([0])])[0] == 5
+
+
+def test_limits_are_checked_and_have_the_defaults_of_the_library():
+    with refused("rank is 17, but must be at most 16"):
+        ulna.load(tiny.dense(), limits=ulna.Limits(rank=17))
+    with pytest.raises(TypeError):
+        ulna.Limits(nodes=1.5)
+    with pytest.raises(TypeError, match="must be a ulna.Limits"):
+        ulna.load(tiny.dense(), limits={"nodes": 1})
+    header = (ROOT / "include/ulna/limits.hpp").read_text().replace("'", "").replace("std::int64_t{32}", "32")
+    defaults = {name: eval(value) for name, value in re.findall(r"(\w+) = (.*);", header)}
+    assert dataclasses.asdict(ulna.Limits()) == defaults

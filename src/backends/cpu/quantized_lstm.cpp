@@ -208,6 +208,7 @@ class LstmKernel {
     load(L::kOutputState, b, outputs_, state_zero_point_, s.output);
     std::copy_n(frame.read<std::int16_t>(node_.inputs[L::kCellState]) + b * cells_, cells_, s.cell);
     for (Index t = 0; t < steps_; ++t) {
+      if (t % 64 == 63 && frame.team().is_late()) return;
       load(0, t * batch_ + b, features_, x_zero_point_, s.x);
       step(frame, s);
       store(0, t * batch_ + b, y_zero_point_);

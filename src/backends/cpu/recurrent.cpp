@@ -231,6 +231,7 @@ class RecurrentKernel {
     const bool backwards = direction == 1 || op_.direction == Recurrent::Direction::Reverse;
     GateArgs args = gate_args(frame, direction);
     for (Index step = 0; step < g_.steps; ++step) {
+      if (step % 64 == 63 && frame.team().is_late()) return;
       const auto for_each_sequence = [&](void (*gates)(const GateArgs&)) {
         for (Index row = 0; row < rows; ++row) {
           const Index length = lengths(frame)[first + row];

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/reference/families.hpp"
+#include "core/budget.hpp"
 
 namespace ulna::reference {
 namespace {
@@ -93,6 +94,7 @@ class Detector {
     std::vector<Detection> kept;
     for (const Detection& next : candidates) {
       if (std::ssize(kept) == most) break;
+      check_time();
       const auto covers = [&](const Detection& d) {
         return overlap(boxes_[d.box], boxes_[next.box]) > op_.most_overlap;
       };

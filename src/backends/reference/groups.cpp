@@ -30,6 +30,7 @@ void for_each_window(const Shape& x, const WindowGeometry& w, GroupVisitor visit
       if (inside.back() > 0) corner += (start + skipped * w.dilations[axis]) * strides[axis + 1];
       padded_count = checked_mul(padded_count, taps_before(w, axis, start, w.input[axis] + w.after[axis]));
     }
+    check_time();
     offsets.clear();
     for_each_position(inside, [&](const Ints& tap, Index) { offsets.push_back(corner + dot(tap, steps)); });
     for (Index n = 0; n < x[0]; ++n) {

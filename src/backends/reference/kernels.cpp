@@ -4,6 +4,7 @@
 
 #include "backends/reference/families.hpp"
 #include "backends/reference/tflite/kernels.hpp"
+#include "core/budget.hpp"
 
 namespace ulna::reference {
 namespace {
@@ -33,6 +34,7 @@ const Kernel& kernel_for(const Op& op) {
 void compute(const Op& op, const Call& call) {
   for (int i = 0; i < call.output_count(); ++i) {
     if (call.output(i).size() == 0) continue;
+    check_room(call.output(i).size(), sizeof(double));  // Most kernels work out their results as doubles.
     if (call.arithmetic() != Arithmetic::Tflite || !tflite::compute(op, call)) kernel_for(op).run(op, call);
     return;
   }

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "backends/reference/call.hpp"
+#include "core/budget.hpp"
 #include "core/function_ref.hpp"
 
 namespace ulna::reference {
 
-/// Visits every position of `shape` in row-major order, with its offset.
+/// Visits every position of `shape` in row-major order, with its offset. Throws once time is up.
 inline void for_each_position(const Shape& shape, FunctionRef<void(const Ints& position, Index offset)> visit) {
   if (element_count(shape) == 0) return;
   Ints position = Ints::filled(shape.size(), 0);
   Index offset = 0;
   do {
+    if (offset % 64 == 63) check_time();
     visit(position, offset++);
   } while (next_position(position, shape));
 }

@@ -23,6 +23,7 @@ void multiply(const MatMul& op, const Call& call) {
     const Sum* a = all_a.data() + dot(at, a_strides) * g.m * g.k;
     const Index b_start = dot(at, b_strides) * g.k * g.n;
     for (Index r = 0; r < (rows_run_along_k ? g.n : g.k); ++r) {
+      check_time();
       read_factors(call, 1, b_start + r * std::ssize(row), row);
       for (Index m = 0; m < g.m; ++m) {
         Sum* y = &all_y[(matrix * g.m + m) * g.n];

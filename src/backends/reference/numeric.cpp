@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "backends/reference/families.hpp"
+#include "core/budget.hpp"
 #include "graph/ops/reduce.hpp"
 
 namespace ulna::reference {
@@ -55,6 +56,7 @@ void transform(const Complex* x, Index size, Index stride, const std::vector<Com
   for (Index i = 0; i < part; ++i) {
     for (Index f = 0; f < factor; ++f) parts[f] = y[f * part + i];
     for (Index k = i; k < size; k += part) {
+      if (factor > 64) check_time();
       y[k] = 0;
       for (Index f = 0; f < factor; ++f) y[k] += parts[f] * roots[f * k % size * stride];
     }
@@ -71,6 +73,7 @@ void dft(const Dft& op, const Call& call) {
   const Index inner = in.inner / in_parts;
   const bool mirrors = op.inverse && op.onesided;
   const double turn = (op.inverse ? 2 : -2) * std::numbers::pi / static_cast<double>(length);
+  check_room(length, 4 * sizeof(Complex));
   std::vector<Complex> roots(length);
   for (Index i = 0; i < length; ++i) roots[i] = std::polar(1.0, turn * static_cast<double>(i));
   // Exact, so that a real signal's middle bin is real, and its phase does not flip with the sign of a rounding error.
@@ -81,6 +84,7 @@ void dft(const Dft& op, const Call& call) {
   std::vector<Complex> signal(length);
   std::vector<Complex> spectrum(length);
   for (Index line = 0; line < in.outer * inner; ++line) {
+    check_time();
     const auto offset = [&](Index size, Index i) { return (line / inner * size + i) * inner + line % inner; };
     for (Index i = 0; i < length; ++i) {
       if (mirrors && i > length / 2) {
@@ -105,6 +109,7 @@ double eliminate(double* matrix, Index n) {
   const auto row = [&](Index i) { return matrix + i * n; };
   double product = 1;
   for (Index c = 0; c < n; ++c) {
+    check_time();
     Index pivot = c;
     for (Index r = c + 1; r < n; ++r) pivot = std::abs(row(r)[c]) > std::abs(row(pivot)[c]) ? r : pivot;
     if (row(pivot)[c] == 0) return 0;

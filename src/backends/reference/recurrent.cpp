@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/reference/families.hpp"
+#include "core/budget.hpp"
 
 namespace ulna::reference {
 namespace {
@@ -124,6 +125,7 @@ void recurrent(const Recurrent& op, const Call& call) {
         std::fill_n(&cells[state], g.hidden, 0);
       }
       for (Index step = 0; step < lengths[b]; ++step) {
+        check_time();
         const Index t = backwards ? lengths[b] - 1 - step : step;
         cell.step(x.data() + (t * g.batch + b) * g.features, &hidden[state], &cells[state]);
         std::copy_n(&hidden[state], g.hidden, &y[t * state_size + state]);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/reference/families.hpp"
+#include "core/budget.hpp"
 
 namespace ulna::reference {
 namespace {
@@ -15,6 +16,8 @@ using Taps = std::vector<Tap>;
 
 /// Extends the taps on the axes so far by those on one more, which has `size` cells.
 Taps crossed(const Taps& outer, const Taps& inner, Index size) {
+  check_time();
+  check_room(checked_mul(std::ssize(outer), std::ssize(inner)), 2 * sizeof(Tap));
   Taps all;
   for (const Tap& a : outer) {
     for (const Tap& b : inner) all.push_back({a.cell * size + b.cell, a.weight * b.weight});

@@ -8,6 +8,7 @@
 
 #include "backends/reference/families.hpp"
 #include "backends/reference/loops.hpp"
+#include "core/budget.hpp"
 #include "graph/ops/reduce.hpp"
 
 namespace ulna::reference {
@@ -128,6 +129,7 @@ std::vector<Candidate> suppress(const SuppressionRules& rules, const Box* boxes,
   }
   std::vector<Candidate> kept;
   while (!waiting.empty() && std::ssize(kept) < rules.most) {
+    check_time();
     Candidate next = waiting.top();
     waiting.pop();
     const float before = next.score;

@@ -116,10 +116,18 @@ void write_file(const std::string& path, std::initializer_list<std::span<const s
     fail("cannot write {}: it is not a regular file", quote(path));
   }
   static std::atomic<unsigned> serial{0};
-  const std::string temporary = fmt::format("{}.{}-{}.part", path, getpid(), serial++);
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  bool written = file.get() >= 0;
-  for (const auto& part : parts) written = written && write_all(file.get(), part);
+  std::string temporary;
+  int file = -1;
+  // Processes in two containers may have one number, and a killed one leaves its file.
+  do {
+    temporary = fmt::format("{}.{}-{}.part", path, getpid(), serial++);
+    file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  } while (file < 0 && errno == EEXIST);
+  if (file < 0) fail("cannot write {}: {}", quote(path), last_error());
+  bool written = true;
+  for (const auto& part : parts) written = written && write_all(file, part);
+  // A disk on the network may tell only now that it is full.
+  written &= close(file) == 0;
   if (written && std::rename(temporary.c_str(), path.c_str()) == 0) return;
   const std::string cause = last_error();
   unlink(temporary.c_str());

@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "core/arithmetic.hpp"
+#include "core/os/control_groups.hpp"
 
 namespace ulna::os {
 namespace {
@@ -32,18 +33,8 @@ std::optional<int> quota_in(const std::string& folder) {
 
 std::optional<int> cpu_quota(const std::string& root) {
   std::optional<int> tightest;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  // Each line is "id:controllers:path". The one line of v2 names no controller.
-  for (std::string id, controllers, path;
-       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::string mount = root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    while (true) {
-      if (const auto quota = quota_in(mount + path)) tightest = std::min(tightest.value_or(INT_MAX), *quota);
-      const std::size_t slash = path.rfind('/');
-      if (slash == std::string::npos) break;
-      path.erase(slash);
-    }
+  for (const std::string& folder : control_groups("cpu", root)) {
+    if (const auto quota = quota_in(folder)) tightest = std::min(tightest.value_or(INT_MAX), *quota);
   }
   return tightest;
 }

@@ -4,8 +4,8 @@
 #include <bit>
 #include <protozero/pbf_reader.hpp>
 
+#include "core/budget.hpp"
 #include "core/function_ref.hpp"
-#include "core/limits.hpp"
 
 namespace ulna::onnx {
 namespace {
@@ -88,7 +88,7 @@ void for_each_field(std::string_view message, FunctionRef<void(const Field&)> vi
 }
 
 int deeper(int depth) {
-  require(depth < kMaxNesting, "sub-graphs or types are nested more than {} deep", kMaxNesting);
+  check_nesting(depth + 1, "sub-graphs or types");
   return depth + 1;
 }
 

@@ -1,5 +1,6 @@
 #include "formats/onnx/scope.hpp"
 
+#include "core/budget.hpp"
 #include "formats/onnx/attributes.hpp"
 #include "formats/onnx/operators.hpp"
 #include "graph/ops/custom.hpp"
@@ -7,7 +8,8 @@
 namespace ulna::onnx {
 namespace {
 
-/// In nodes, and in values that are read or made. A language model of a hundred layers needs a tenth of it.
+/// In nodes, and in values that are read or made. A language model of a hundred layers needs a tenth of it. Only a
+/// limit on nodes that is higher changes it.
 constexpr Index kMostNestedWork = Index{1} << 20;
 
 }  // namespace
@@ -46,15 +48,16 @@ Scope Scope::without_names(Builder& builder) const {
 }
 
 Scope Scope::nested() const {
-  require(depth_ < kMaxNesting, "sub-graphs and functions are nested more than {} deep", kMaxNesting);
+  check_nesting(depth_ + 1, "sub-graphs and functions");
   Scope scope = without_names(builder_);
   ++scope.depth_;
   return scope;
 }
 
 void Scope::check_work() const {
-  require(file_.nested_work <= kMostNestedWork,
-          "the model's functions and sub-graphs expand to too many nodes. Export it without functions");
+  if (file_.nested_work > std::max(kMostNestedWork, current_limits().nodes)) {
+    fail("the model's functions and sub-graphs expand to too many nodes. {}", how_to_raise("--max-nodes", "nodes"));
+  }
 }
 
 std::vector<Named> Scope::import(const GraphProto& graph) {

@@ -1,5 +1,6 @@
 #include "formats/tflite/scope.hpp"
 
+#include "core/budget.hpp"
 #include "formats/tflite/custom.hpp"
 #include "formats/tflite/operators.hpp"
 #include "formats/tflite/tensors.hpp"
@@ -50,7 +51,7 @@ Scope::Scope(File& file, Index subgraph, Builder& builder, const Scope* caller)
   int depth = 0;
   for (const Scope* outer = caller_; outer != nullptr; outer = outer->caller_) {
     if (outer->index_ == index_) unsupported("sub-graph {} calls itself. Write the recursion as a loop", index_);
-    if (++depth == kMaxNesting) unsupported("sub-graphs are nested more than {} deep", kMaxNesting);
+    check_nesting(++depth, "sub-graphs");
   }
   file_.spend(kOperatorCost + length_of(subgraph_.tensors()) + length_of(subgraph_.outputs()));
   values_.resize(length_of(subgraph_.tensors()), kNoValue);

@@ -7,7 +7,7 @@ if(ULNA_SOURCES)
   FetchContent_Declare(ulna SOURCE_DIR ${ULNA_SOURCES} BINARY_DIR ${PROJECT_BINARY_DIR}/ulna)
   FetchContent_MakeAvailable(ulna)
 else()
-  find_package(ulna 0.4 REQUIRED)
+  find_package(ulna 0.5 REQUIRED)
 endif()
 
 add_executable(classify ${EXAMPLE})

@@ -12,7 +12,7 @@ if(ULNA_SOURCES)
     message(FATAL_ERROR "Ulna builds more than its libraries")
   endif()
 else()
-  find_package(ulna 0.4 REQUIRED)
+  find_package(ulna 0.5 REQUIRED)
 endif()
 
 add_executable(classify classify.cpp)

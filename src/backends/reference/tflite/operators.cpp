@@ -3,6 +3,7 @@
 
 #include "backends/reference/families.hpp"
 #include "backends/reference/tflite/steps.hpp"
+#include "core/budget.hpp"
 #include "graph/ops/fixed_point.hpp"
 
 namespace ulna::reference::tflite {
@@ -151,6 +152,7 @@ void lstm(const L& op, const Call& call) {
     return std::span(all).subspan(index * call.shape(input).back(), call.shape(input).back());
   };
   for (Index t = 0; t < call.shape(0)[0]; ++t) {
+    check_time();
     for (Index b = 0; b < batch; ++b) {
       layer.step(row(x, 0, t * batch + b), row(outputs, L::kOutputState, b), row(cells, L::kCellState, b));
     }
