@@ -8,9 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from onnx_cases import check, const, floats, node_model, text_model
-
-WEIGHTS = floats(20, 20)
+from onnx_cases import check, const, floats, node_model, peer_outputs, text_model
 
 
 def widened(tensor):
@@ -99,59 +97,31 @@ def test_sparse_indices_are_checked(ulna, indices):
     assert "sparse ind" in ulna.refusal(sparse_model(indices).SerializeToString(), [floats(2, 3)])
 
 
-def external_model(**entries):
-    tensor = TensorProto(data_type=TensorProto.FLOAT, dims=WEIGHTS.shape, data_location=TensorProto.EXTERNAL)
-    tensor.external_data.extend(
-        onnx.StringStringEntryProto(key=key, value=str(value)) for key, value in entries.items()
-    )
-    return node_model("Neg", [tensor])[0].SerializeToString()
+def test_a_sparse_tensor_of_no_values_needs_no_indices(ulna):
+    model = sparse_model([1, 5])
+    model.graph.sparse_initializer[0].values.CopyFrom(numpy_helper.from_array(np.float32([]), "w"))
+    model.graph.sparse_initializer[0].ClearField("indices")
+    x = floats(2, 3)
+    check(ulna, model, [x], wanted=[x])
 
 
-@pytest.fixture
-def folder(tmp_path):
-    """A model's folder, with data inside it, outside it, and behind a link that leaves it."""
-    (tmp_path / "model/sub").mkdir(parents=True)
-    for path in ("model/sub/data", "outside"):
-        (tmp_path / path).write_bytes(b"xyz" + WEIGHTS.tobytes())
-    (tmp_path / "model/link").symlink_to(tmp_path / "outside")
-    return tmp_path / "model"
+@pytest.mark.parametrize("kind, data", [("INT32", "float_data"), ("FLOAT", "int32_data"), ("INT64", "double_data")])
+def test_numbers_in_the_field_of_another_type_do_not_count(ulna, kind, data):
+    tensor = TensorProto(data_type=getattr(TensorProto, kind), dims=[2], **{data: [1, 2]})
+    assert "it has 0 bytes" in ulna.refusal(widened(tensor).SerializeToString())
 
 
-def test_external_data_at_an_odd_offset(ulna, folder):
-    (folder / "m.onnx").write_bytes(external_model(location="./sub/data", offset=3))
-    np.testing.assert_array_equal(ulna.run(folder / "m.onnx")[0], -WEIGHTS)
+def test_only_the_field_of_an_attributes_kind_counts(ulna):
+    model, arrays = node_model("ReduceSum", [floats(2, 3)], opset=11, axes=[1])
+    wanted = peer_outputs(model, arrays)
+    model.graph.node[0].attribute[0].i = 0
+    check(ulna, model, arrays, wanted=wanted)
 
 
-def test_a_cache_of_links_to_blobs(ulna, folder):
-    (folder / "sub/blob").write_bytes(external_model(location="weights", offset=3, length=WEIGHTS.nbytes))
-    snapshot = folder.parent / "snapshot"
-    snapshot.mkdir()
-    (snapshot / "m.onnx").symlink_to(folder / "sub/blob")
-    (snapshot / "weights").symlink_to(folder / "sub/data")
-    np.testing.assert_array_equal(ulna.run(snapshot / "m.onnx")[0], -WEIGHTS)
-
-
-@pytest.mark.parametrize(
-    "entries, words",
-    [
-        ({"location": "../outside"}, "outside the model's folder"),
-        ({"location": "sub/../../outside"}, "outside the model's folder"),
-        ({"location": "{parent}/outside"}, "outside the model's folder"),
-        ({"location": "link"}, "outside the model's folder"),
-        ({"location": "absent"}, "is missing"),
-        ({"location": "sub"}, '"sub"'),
-        ({}, "names no file"),
-        ({"location": "sub/data", "offset": 4}, "past the end"),
-        ({"location": "sub/data", "offset": 2**63 - 1}, "past the end"),
-        ({"location": "sub/data", "offset": -1}, 'the offset "-1"'),
-        ({"location": "sub/data", "offset": 10**30}, "the offset"),
-        ({"location": "sub/data", "length": 8}, "it has 8 bytes"),
-    ],
-)
-def test_external_data_is_checked(ulna, folder, entries, words):
-    entries = {key: str(value).format(parent=folder.parent) for key, value in entries.items()}
-    (folder / "m.onnx").write_bytes(external_model(**entries))
-    assert words in ulna.refusal(folder / "m.onnx")
+def test_the_highest_version_of_a_domain_counts(ulna):
+    model, arrays = node_model("Softmax", [floats(2, 3, 4)], opset=11)
+    model.opset_import.add(domain="ai.onnx", version=13)
+    check(ulna, model, arrays, wanted=peer_outputs(node_model("Softmax", arrays, opset=13)[0], arrays))
 
 
 @pytest.mark.parametrize("dims", [[5], [-4], [2**40, 2**40], [1] * 40])
@@ -177,10 +147,36 @@ def field(number, payload):
     return bytes([number * 8 + 2, *length, size]) + payload
 
 
+KIND_TENSOR, KIND_GRAPH = (onnx.AttributeProto(type=kind).SerializeToString() for kind in ("TENSOR", "GRAPH"))
+
+
+def test_a_message_in_parts_is_merged(ulna):
+    """The graph stands twice, and so does its constant: with a packed run of floats, then with a lone one."""
+    first = TensorProto(data_type=TensorProto.FLOAT, dims=[3], float_data=[1, 2]).SerializeToString()
+    value = field(1, b"value") + KIND_TENSOR + field(5, first) + field(5, b"\x25" + np.float32(3).tobytes())
+    node = helper.make_node("Constant", [], ["w"]).SerializeToString() + field(5, value)
+    content = text_model("g () => (float[3] y) { y = Neg (w) }").SerializeToString() + field(7, field(1, node))
+    assert onnx.load_from_string(content).graph.node[1].attribute[0].t.float_data == [1, 2, 3]
+    np.testing.assert_array_equal(ulna.run(content)[0], [-1, -2, -3])
+
+
+@pytest.mark.parametrize(
+    "tail, words",
+    [
+        (b"\x32\x81\x80\x80\x80\x10x", "runs past the end"),  # A length of 2^32 + 1.
+        (b"\x32\x80\x80\x80\x80\x08x", "runs past the end"),  # A length of 2^31.
+        (b"\x38\x01", "wrong encoding"),  # The graph as a number.
+        (b"\x08" + b"\x80" * 11, "cannot be decoded"),
+    ],
+)
+def test_the_encoding_is_checked(ulna, tail, words):
+    assert words in ulna.refusal(widened(const([1.0])).SerializeToString() + tail)
+
+
 def test_deep_nesting_is_refused(ulna):
     graph = b""
     for _ in range(2000):
-        graph = field(1, field(5, field(6, graph)))
+        graph = field(1, field(5, KIND_GRAPH + field(6, graph)))
     assert "nested more than 64 deep" in ulna.refusal(b"\x08\x0a" + field(7, graph))
 
 

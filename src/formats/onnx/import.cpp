@@ -82,7 +82,7 @@ ModelData import(const ModelProto& proto, const SharedBytes& file, const std::st
     if (named.value.type().is_tensor()) entry.tensors.emplace(name, named.value.id());
   }
   model.files = {file};
-  for (const auto& [name, external] : state.tensors.external_files()) model.files.push_back(external);
+  for (const auto& [name, external] : state.tensors.external().files()) model.files.push_back(external);
   return model;
 }
 

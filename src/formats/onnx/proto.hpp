@@ -44,7 +44,7 @@ enum class DataType : std::int32_t {
 
 using Names = std::vector<std::string_view>;
 using Properties = std::vector<std::pair<std::string_view, std::string_view>>;
-/// Each domain's version. The default domain is "".
+/// Each domain's version, of which the first counts. The default domain is "".
 using Opsets = std::vector<std::pair<std::string_view, Index>>;
 
 struct TensorProto {
@@ -53,16 +53,17 @@ struct TensorProto {
   std::vector<Index> dims;
   /// raw_data, or one packed run of float_data or double_data, which has the same bytes.
   std::optional<std::string_view> raw;
-  /// The whole message, from which `typed_numbers` reads when there is no `raw`.
-  std::string_view message;
+  /// The whole message, in parts, from which `typed_numbers` reads when there is no `raw`.
+  std::vector<std::string_view> message;
   bool is_external = false;
   Properties external_data;
-  /// Set for a sparse tensor: where in `dims` the elements lie that `sparse_values` holds.
+  /// Set for a sparse tensor: where in `dims` the elements lie that `sparse_values` holds. With no values, the indices
+  /// may be null.
   std::shared_ptr<const TensorProto> sparse_indices;
   std::shared_ptr<const TensorProto> sparse_values;
 };
 
-/// The entries of a tensor's typed fields. A float or a double gives its bits.
+/// The entries of the field for a tensor's type. A float or a double gives its bits.
 std::vector<Index> typed_numbers(const TensorProto& tensor);
 
 struct TypeProto {

@@ -1,14 +1,7 @@
 #include "formats/onnx/tensors.hpp"
 
-#include <charconv>
-#include <filesystem>
-
-#include "core/os/file.hpp"
-
 namespace ulna::onnx {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Shapes and scalars are read often, and are worth aligning. Weights are packed before use anyway.
 constexpr Index kLargestCopy = 1024;
@@ -39,47 +32,6 @@ SharedBytes typed_bytes(const TensorProto& proto) {
   return {*bytes, bytes};
 }
 
-std::string_view external_property(const TensorProto& proto, std::string_view key) {
-  const auto found = std::ranges::find(proto.external_data, key, &Properties::value_type::first);
-  return found == proto.external_data.end() ? "" : found->second;
-}
-
-Index external_number(const TensorProto& proto, std::string_view key, Index otherwise) {
-  const std::string_view text = external_property(proto, key);
-  if (text.empty()) return otherwise;
-  Index number = -1;
-  const char* end = text.data() + text.size();
-  require(std::from_chars(text.data(), end, number).ptr == end && number >= 0, "its external data has the {} {}", key,
-          quote(text));
-  return number;
-}
-
-bool lies_inside(const fs::path& file, const fs::path& folder) {
-  return !folder.empty() && std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
-}
-
-/// A model from a stranger must not read other files. Download caches keep a model and its data as links into one
-/// folder of blobs, so the folder that the model's own link leads to counts as its folder too.
-fs::path locate(const fs::path& model, std::string_view location) {
-  const auto refuse = [&] {
-    fail("its external data {} lies outside the model's folder. Put the file beside the model", quote(location));
-  };
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || location.find('\0') != std::string_view::npos) fail("its external data names no file");
-  if (relative.is_absolute() || *relative.begin() == "..") refuse();
-  std::error_code error;
-  const std::array folders = {fs::canonical(fs::absolute(model, error).parent_path(), error),
-                              fs::canonical(model, error).parent_path()};
-  for (const fs::path& folder : folders) {
-    const fs::path file = folder.empty() ? folder : fs::canonical(folder / relative, error);
-    if (file.empty()) continue;
-    if (!lies_inside(file, folders[0]) && !lies_inside(file, folders[1])) refuse();
-    require(fs::is_regular_file(file, error), "its external data {} is not a file", quote(location));
-    return file;
-  }
-  fail("its external data {} is missing. Put the file beside the model", quote(location));
-}
-
 }  // namespace
 
 Tensor TensorReader::read(const TensorProto& proto) {
@@ -97,7 +49,7 @@ Tensor TensorReader::read_dense(const TensorProto& proto) {
   dtype_for(proto.type);
   const Shape shape = shape_of(proto);
   const Index size = ceil_div(element_count(shape) * bits_of(proto.type), 8);
-  const SharedBytes data = proto.is_external ? external_bytes(proto, size)
+  const SharedBytes data = proto.is_external ? external_.read(proto.external_data, size)
                            : proto.raw       ? SharedBytes{std::as_bytes(std::span(*proto.raw)), owner_}
                                              : typed_bytes(proto);
   require(std::ssize(data.bytes) == size, "it has {} bytes, but {} {} needs {}. Export or download the model again",
@@ -108,7 +60,7 @@ Tensor TensorReader::read_dense(const TensorProto& proto) {
 Tensor TensorReader::read_sparse(const TensorProto& proto) {
   const Shape shape = shape_of(proto);
   const Tensor values = read_dense(*proto.sparse_values);
-  const Tensor places = read_dense(*proto.sparse_indices);
+  const Tensor places = proto.sparse_indices ? read_dense(*proto.sparse_indices) : Tensor(DType::Int64, {0});
   const Index width = width_of(values.dtype());
   require(element_count(shape) * width <= kLargestSparseBytes, "the sparse shape {} is too large to widen", shape);
   // The indices are offsets, or rows of coordinates.
@@ -127,19 +79,6 @@ Tensor TensorReader::read_sparse(const TensorProto& proto) {
                 static_cast<const std::byte*>(values.data()) + i * width, width);
   }
   return dense;
-}
-
-SharedBytes TensorReader::external_bytes(const TensorProto& proto, Index size) {
-  const std::string_view location = external_property(proto, "location");
-  require(!path_.empty(), "its data lies in the file {}. Load the model from its path, not from memory",
-          quote(location));
-  SharedBytes& file = external_files_[location];
-  if (!file.owner) file = os::map_file(locate(path_, location).string());
-  const Index offset = external_number(proto, "offset", 0);
-  const Index length = external_number(proto, "length", size);
-  require(offset <= std::ssize(file.bytes) && length <= std::ssize(file.bytes) - offset,
-          "it runs past the end of its external data {}. Export or download that file again", quote(location));
-  return {file.bytes.subspan(offset, length), file.owner};
 }
 
 }  // namespace ulna::onnx
