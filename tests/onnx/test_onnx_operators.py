@@ -363,3 +363,11 @@ def test_refusals_name_the_operator_and_the_cause(ulna, op, operands, options, w
     model, arrays = node_model(op, operands, **options)
     message = ulna.refusal(model.SerializeToString(), arrays)
     assert f"node 0 ({op})" in message and words in message
+
+
+@pytest.mark.parametrize("rank", [9, 16])
+@pytest.mark.parametrize("given", [const, np.array])
+def test_pad_takes_two_amounts_for_each_of_many_axes(ulna, rank, given):
+    x, amounts = floats(2, *[1] * (rank - 2), 3), [1] + [0] * (2 * rank - 2) + [2]
+    wanted = np.pad(x, list(zip(amounts[:rank], amounts[rank:], strict=True)))
+    check(ulna, *node_model("Pad", [x, given(amounts)]), wanted=[wanted])

@@ -45,6 +45,20 @@ void slice_axis(Slice::Ranges& ranges, Index axis, Index start, Index end, Index
   ranges.steps[axis] = size > 1 ? step : 1;
 }
 
+/// As Operands::ints, but a Pad has two for each axis, which may be more than a shape holds.
+std::optional<std::vector<Index>> listed_amounts(const Operands& inputs) {
+  const TensorType& type = inputs.type(1);
+  if (!is_integer(type.dtype) || !type.is_static() || type.size() <= Index{kMaxRank} ||
+      type.size() > Index{2 * kMaxRank}) {
+    const std::optional<Ints> few = inputs.ints(1);
+    return few ? std::optional(few->to_vector()) : std::nullopt;
+  }
+  if (inputs.data(1) == nullptr) return std::nullopt;
+  std::vector<Index> many = inputs.all_ints(1);
+  require(std::ranges::all_of(many, [](Index amount) { return is_known(amount); }), "an amount is out of range");
+  return many;
+}
+
 }  // namespace
 
 bool Transpose::is_view_of(const Shape& x) const {
@@ -176,12 +190,12 @@ void Slice::infer(Inference& io) const {
 
 Pad::Amounts Pad::amounts(const Operands& inputs) {
   const int rank = inputs.rank(0);
-  const std::optional<Ints> given = inputs.ints(1);
-  const int count = given ? given->size() / 2 : 0;
+  const std::optional<std::vector<Index>> given = listed_amounts(inputs);
+  const int count = given ? static_cast<int>(given->size() / 2) : 0;
   const std::optional<Ints> axes = given ? listed_axes(inputs, kAxes, count) : std::nullopt;
   if (!axes) return {unknown_shape(rank), unknown_shape(rank)};
-  require(given->size() == 2 * (inputs.has(kAxes) ? count : rank), "the amounts {} do not fit the shape {}", *given,
-          inputs.shape(0));
+  require(std::ssize(*given) == Index{2} * (inputs.has(kAxes) ? count : rank), "{} amounts do not fit the shape {}",
+          given->size(), inputs.shape(0));
   Amounts amounts{Ints::filled(rank, 0), Ints::filled(rank, 0)};
   for (int i = 0; i < count; ++i) {
     amounts.before[(*axes)[i]] = (*given)[i];
