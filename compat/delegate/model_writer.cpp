@@ -199,6 +199,11 @@ std::string obstacle_of(const litert::Context& context, const Node& node) try {
   }
   // LiteRT's scatters and windows look into their sub-graphs for these.
   if (operator_name(node).starts_with("STABLEHLO_")) return "the delegate does not take StableHLO's operators";
+  // Old converters leave such an operand without data, which LiteRT allows only in a node of its own.
+  if (const auto inputs = items(node.inputs); operator_name(node) == "RESHAPE" && inputs.size() > 1 && inputs[1] >= 0) {
+    const litert::Tensor& shape = context.tensors[inputs[1]];
+    if (!is_constant(shape) && items(shape.shape).size() != 1) return "its second operand is not a list of sizes";
+  }
   flatbuffers::FlatBufferBuilder trial;
   if (static_cast<Operator>(node.code) != Operator::CUSTOM) write_options(trial, node);
   return "";

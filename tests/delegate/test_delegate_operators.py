@@ -8,6 +8,7 @@ from test_operators import CASES
 from tflite_files import run_interpreter
 
 KEPT = re.compile(r"STABLEHLO_.*|.*LSTM|.*RNN|SVDF|IF|WHILE|CALL_ONCE|VAR_HANDLE|.*_VARIABLE|REDUCE_WINDOW")
+KEPT_FOR_A_TENSOR = re.compile("an operand that nothing defines|the first value of a variable")
 # These need version 2, and LiteRT hides the version of a custom operator that it does not know.
 UNVERSIONED = {"Landmarks2TransformMatrix", "TransformLandmarks", "TransformTensorBilinear"}
 
@@ -15,6 +16,7 @@ UNVERSIONED = {"Landmarks2TransformMatrix", "TransformLandmarks", "TransformTens
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_matches_litert_alone(case, capfd):
     is_ours = not any(KEPT.fullmatch(op.name) or op.name in UNVERSIONED for graph in case.graphs for op in graph.ops)
+    is_ours &= not KEPT_FOR_A_TENSOR.search(case.name)
     if not is_ours and (case.want or case.oracle):
         pytest.skip("it stays with LiteRT, which is not the judge of this case")
     interpreter = interpreter_for(case.content(), experimental_op_resolver_type=case.resolver)

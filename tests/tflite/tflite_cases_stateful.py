@@ -140,6 +140,9 @@ def rnns(d):
             "BIDIRECTIONAL_SEQUENCE_RNN", x, *layer(), *layer(), *extra, options=attributes, count=2 - time_major
         )
         yield Case(op.name, twice(op, later))
+    given = feed(d.values("float32", (BATCH, CELLS)), isVariable=True)
+    op = moved("RNN", sequence(d, time_major=None), *layer()[:3], given, options=options("RNN"))
+    yield Case("RNN whose state is an input", twice(op, sequence(d, time_major=None)))
     memory = 3
     for dtype, rank in itertools.product(("float32", "int8"), (1, 2)):
         x = sequence(d, dtype, None)

@@ -96,7 +96,11 @@ ValueId Scope::value(Index index) {
 }
 
 void Scope::write_state(Index index, ValueId value) {
-  if (is_state(index)) builder_.add_many(WriteState{state_variable(index)}, {value}, 0);
+  if (is_state(index)) {
+    builder_.add_many(WriteState{state_variable(index)}, {value}, 0);
+  } else if (tensor(index).is_variable()) {
+    bind(index, value);  // It is also an input, so the next call brings its own first value.
+  }
 }
 
 Values Scope::convert(const std::string& name, const schema::Operator& op, const Values& inputs) {

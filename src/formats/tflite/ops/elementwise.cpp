@@ -27,22 +27,22 @@ Values gelu(Context& c) {
   return apply(c, Unary{c.options<schema::GeluOptions>().approximate() ? U::GeluTanh : U::Gelu});
 }
 
+/// For the operators that take no notice of scales.
+template <B kKind>
+Values on_stored(Context& c) {
+  return {c.binary(kKind, c.plain(c.input(0)), c.plain(c.input(1)))};
+}
+
 template <B kKind>
 Values binary(Context& c) {
   const bool is_quantized = c.type(c.input(0)).quant && c.type(c.input(1)).quant;
-  if (is_quantized) return {c.add(Binary{kKind}, {c.input(0), c.input(1)}, c.declared())};
-  return {c.binary(kKind, c.plain(c.input(0)), c.plain(c.input(1)))};
+  if (!is_quantized) return on_stored<kKind>(c);
+  return {c.add(Binary{kKind}, {c.input(0), c.input(1)}, c.declared())};
 }
 
 template <B kKind, class Options>
 Values activated(Context& c) {
   return {c.activate(binary<kKind>(c)[0], c.options<Options>().fused_activation_function())};
-}
-
-/// For the operators that take no notice of scales.
-template <B kKind>
-Values on_stored(Context& c) {
-  return {c.binary(kKind, c.plain(c.input(0)), c.plain(c.input(1)))};
 }
 
 /// Compares stored numbers, as if both inputs had the output's scale.
