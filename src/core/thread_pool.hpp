@@ -60,6 +60,8 @@ class Team {
  public:
   /// Alone, and with no deadline, so that a task may use one.
   Team() = default;
+  /// Alone, for work that is not worth sharing.
+  explicit Team(const Deadline& deadline) : deadline_(deadline) {}
   /// Keeps to the deadline of the call that this thread is in.
   explicit Team(ThreadPool& pool);
   Team(const Team&) = delete;
@@ -68,6 +70,7 @@ class Team {
 
   /// The numbers of its threads are below this.
   int size() const { return size_; }
+  const Deadline& deadline() const { return deadline_; }
 
   /// Calls `task` once for each index below `count`, with the number of the thread that runs it. It must not throw.
   /// Each thread starts on its own stretch of indices, so that it tends to meet the same rows from layer to layer,

@@ -222,7 +222,7 @@ void Executor::run_planned(const Stage& stage) {
   const auto now = [is_timed = has_choice && choice.is_on_trial()] {
     return is_timed ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
   };
-  const Team alone;
+  const Team alone(team_->deadline());
   const Frame frame(plan.locations, bases_, scratch, choice.works_alone() ? alone : *team_);
   const auto start = now();
   for (const Step& step : plan.steps) {

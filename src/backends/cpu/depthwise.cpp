@@ -120,7 +120,7 @@ class Depthwise {
   }
 
   void operator()(const Frame& frame) const {
-    const Team alone;
+    const Team alone(frame.team().deadline());
     (is_serial_ ? alone : frame.team())
         .run(product_.images * bands_ * column_blocks_ * channel_splits_,
              [&](Index task, int thread) { run_task(frame, task, frame.thread_scratch(thread)); });

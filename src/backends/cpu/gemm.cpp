@@ -328,7 +328,7 @@ void Gemm::run_pixels(const Frame& frame, const Tensors& tensors, Index first, I
 
 void Gemm::run(const Frame& frame, const Tensors& tensors) const {
   const RowStager stager = RowStager::for_tiles(layout_.family(), tensors.x_form);
-  const Team alone;
+  const Team alone(frame.team().deadline());
   const Team& team = is_serial_ ? alone : frame.team();
   if (packed_ == nullptr) layout_.pack(product_, frame.read(weights_), frame.shared_scratch(), team);
   const std::byte* packed = packed_ != nullptr ? packed_ : frame.shared_scratch();
