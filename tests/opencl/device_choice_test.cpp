@@ -59,6 +59,8 @@ TEST(OpenClChoice, PassesOverADeviceWithTheReason) {
       {{.language = "OpenCL C 1.1 Mesa"}, "OpenCL C 1.2 is needed"},
       {{.language = ""}, "OpenCL C 1.2 is needed"},
       {{.is_embedded = true, .extensions = "cl_khr_fp16"}, "64-bit integers"},
+      {{.is_little_endian = false}, "big-endian"},
+      {{.has_ieee_floats = false}, "no infinity"},
   };
   for (const auto& [device, reason] : cases) {
     const std::vector devices = {device};

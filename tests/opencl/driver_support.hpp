@@ -40,7 +40,7 @@ inline opencl::Argument by_value(std::int32_t number) {
 
 inline const opencl::KernelProgram& built(const opencl::Driver& driver, std::string_view entry = "add",
                                           std::string source = kAddSource) {
-  const opencl::KernelProgram* program = &driver.program(entry, std::move(source));
+  const opencl::KernelProgram* program = &driver.program(entry, opencl::SharedSource(std::move(source)), "");
   driver.build({&program, 1});
   return *program;
 }

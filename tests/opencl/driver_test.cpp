@@ -1,11 +1,11 @@
-// Memory, queues, programs and their cache.
+// Memory, queues and programs.
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <fstream>
 #include <thread>
 
+#include "backends/opencl/choice.hpp"
 #include "opencl/driver_support.hpp"
 
 namespace ulna::test {
@@ -13,15 +13,11 @@ namespace {
 
 using opencl::LoweredLimits;
 
-class Folder {
- public:
-  Folder() { std::filesystem::create_directories(path); }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { std::filesystem::remove_all(path); }
-
-  const std::filesystem::path path = std::filesystem::temp_directory_path() / fmt::format("ulna-opencl-{}", getpid());
-};
+Options through_mock() {
+  Options options = opencl_options();
+  options.opencl.library = ULNA_MOCK_OPENCL;
+  return options;
+}
 
 TEST_F(OpenClDriver, MalisNameMakesTransfersGoByMapping) {
   const LoweredLimits discrete({.may_share_memory = false});
@@ -177,6 +173,19 @@ TEST_F(OpenClDriver, FlushesNowAndThen) {
   EXPECT_EQ(contents(*queue, *y), Numbers(4, 199));
 }
 
+TEST_F(OpenClDriver, ALongRunWaitsNowAndThen) {
+  const auto driver = open();
+  const auto queue = driver->make_queue();
+  const auto y = driver->allocate(16);
+  add(*driver, *queue, nullptr, *y, 1);
+  mock.clEnqueueNDRangeKernel = [](auto...) { return CL_SUCCESS; };
+  int waits = 0;
+  ULNA_COUNT_CALLS(clFinish, waits);
+  for (int i = 0; i < 50'000; ++i) add(*driver, *queue, nullptr, *y, 1);
+  EXPECT_EQ(waits, 3);
+  mock.clFinish = {};
+}
+
 TEST_F(OpenClDriver, ReportsTheFirstFaultAndGoesOn) {
   const auto driver = open();
   const auto queue = driver->make_queue();
@@ -196,8 +205,9 @@ TEST_F(OpenClDriver, BuildsEachProgramOnceForAllThreads) {
   const auto driver = open({.progress = [&](int done, int total) { progress.emplace_back(done, total); }});
   std::atomic<int> builds = 0;
   ULNA_COUNT_CALLS(clBuildProgram, builds);
-  const auto* other = &driver->program("other", "kernel void other() {}");
-  const std::array programs = {other, &driver->program("third", "kernel void third() {}"), other};
+  const opencl::SharedSource source("kernel void NAME() {}");
+  const auto* other = &driver->program("other", source, "#define NAME other\n");
+  const std::array programs = {other, &driver->program("third", source, "#define NAME third\n"), other};
   driver->build(programs);
   driver->build(programs);
   EXPECT_EQ(progress, (std::vector<std::pair<int, int>>{{0, 2}, {1, 2}, {2, 2}}));
@@ -230,66 +240,55 @@ kernel void stage(global int* y) {
   EXPECT_THAT(error_of([&] { works(*driver, *driver->make_queue()); }), HasSubstr("CL_INVALID_WORK_GROUP_SIZE"));
 }
 
-TEST_F(OpenClDriver, CachesBinariesAndRebuildsThoseThatItCannotUse) {
-  const Folder cache;
-  int compiled = 0;
-  ULNA_COUNT_CALLS(clCreateProgramWithSource, compiled);
-  const auto compiles = [&] {
-    compiled = 0;
-    const auto driver = open({}, cache.path);
-    EXPECT_TRUE(works(*driver, *driver->make_queue()));
-    EXPECT_EQ(driver->cache_problem(), "");
-    return compiled == 1;
+TEST_F(OpenClDriver, StandInsAreComposedOnlyIfTheChoiceMayNotFit) {
+  const LoweredLimits limits({.largest_group = 16});
+  const auto driver = open();
+  const auto choose = [&](Index first_group) {
+    int made = 0;
+    const opencl::Choice choice(*driver, false, 5, [&](int number) {
+      ++made;
+      opencl::Launch launch("range");
+      launch.define("IS_DOUBLE", 0).define("IS_FLOAT", 0).output("y", opencl::View::scratch(DType::UInt32));
+      return launch.groups({1, 1, 1}, number == 0 ? first_group : 8).label(std::to_string(number));
+    });
+    choice.settle(*driver);
+    return std::pair(made, choice.describe());
   };
-  EXPECT_TRUE(compiles());
-  EXPECT_FALSE(compiles());
+  EXPECT_THAT(choose(16), testing::Pair(3, "0"));
+  EXPECT_THAT(choose(16), testing::Pair(1, "0"));
+  EXPECT_THAT(choose(32), testing::Pair(3, "3"));
+}
 
-  const std::filesystem::path file = std::filesystem::directory_iterator(cache.path / "opencl")->path();
-  for (const int at : {8, 100}) {
-    std::fstream(file, std::ios::in | std::ios::out | std::ios::binary).seekp(at) << "damage";
-    EXPECT_TRUE(compiles()) << at;
+TEST_F(OpenClDriver, NoNameOrFloatOfAModelReachesAKernelsSource) {
+  std::vector<std::string> sources;
+  mock.clCreateProgramWithSource = [&](cl_context context, cl_uint count, const char** texts, auto... rest) {
+    sources.emplace_back(texts[0]);
+    return real->clCreateProgramWithSource(context, count, texts, rest...);
+  };
+  for (const auto& [name, number] : {std::pair<std::string, float>{"plain", 0.5F}, {"*/\n#error \"", NAN}}) {
+    Net net;
+    const ValueId x = net.input({4});
+    const auto add_nodes = [&, alpha = number] {
+      return std::vector{net.add(Clamp{{-alpha, alpha}}, {net.add(Unary{Unary::Kind::Elu, alpha}, {x})})};
+    };
+    Runner(compile(net.model(net.import_node({0, name, name}, {x}, {{}}, add_nodes)), through_mock())).run(net.inputs);
   }
-  std::filesystem::resize_file(file, 20);
-  EXPECT_TRUE(compiles());
-  EXPECT_FALSE(compiles());
+  ASSERT_EQ(sources.size(), 2U);
+  EXPECT_EQ(sources[0], sources[1]);
+}
 
-  mock.clCreateProgramWithBinary = [](auto, auto, auto, auto, auto, auto, cl_int* status) {
-    *status = CL_INVALID_BINARY;
-    return nullptr;
+/// OpenCL lets a device do without subnormal floats.
+TEST_F(OpenClDriver, DividesByHugeNumbersWithoutSubnormals) {
+  mock.clBuildProgram = [&](cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                            auto... rest) {
+    const std::string flushing = fmt::format("{} -cl-denorms-are-zero", options);
+    return real->clBuildProgram(program, count, devices, flushing.c_str(), rest...);
   };
-  EXPECT_TRUE(compiles());
-  mock.clCreateProgramWithBinary = {};
-  pretend(CL_DRIVER_VERSION, "a newer one");
-  EXPECT_TRUE(compiles());
-}
-
-TEST_F(OpenClDriver, AsksForNoBinaryWithoutACache) {
-  int questions = 0;
-  ULNA_COUNT_CALLS(clGetProgramInfo, questions);
-  built(*open());
-  EXPECT_EQ(questions, 0);
-}
-
-TEST_F(OpenClDriver, KeepsWhatEachDriverTuned) {
-  const Folder cache;
-  const auto a = open({}, cache.path), b = open({}, cache.path);
-  a->keep_tuned({1, 2}, 5);
-  b->keep_tuned({3, 4}, 0);
-  const auto later = open({}, cache.path);
-  EXPECT_EQ(later->tuned({1, 2}), 5);
-  EXPECT_EQ(later->tuned({3, 4}), 0);
-  EXPECT_EQ(later->tuned({5, 6}), std::nullopt);
-  pretend(CL_DEVICE_NAME, "another");
-  EXPECT_EQ(open({}, cache.path)->tuned({1, 2}), std::nullopt);
-}
-
-TEST_F(OpenClDriver, ACacheThatCannotBeWrittenIsOnlyAProblem) {
-  const Folder folder;
-  std::ofstream(folder.path / "file") << "in the way";
-  const auto driver = open({}, folder.path / "file");
-  driver->keep_tuned({1, 2}, 5);
-  EXPECT_EQ(driver->tuned({1, 2}), 5);
-  EXPECT_THAT(driver->cache_problem(), HasSubstr("cannot make the folder"));
+  Net net;
+  const auto input = [&](double value) { return net.input(tensor_of_reals(DType::Float32, {1}, std::array{value})); };
+  const ValueId a = input(0x3p125);
+  const Model model = net.model({binary(net, Binary::Kind::Div, a, input(0x3p126))});
+  EXPECT_FLOAT_EQ(Runner(compile(model, through_mock())).run(net.inputs)[0].values<float>()[0], 0.5F);
 }
 
 TEST_F(OpenClDriver, RefusesAForkedChildAndLeavesTheDriverAlone) {

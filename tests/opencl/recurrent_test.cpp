@@ -72,11 +72,17 @@ TEST_F(OpenClRecurrent, MatchesReference) {
   }
 }
 
-TEST_F(OpenClRecurrent, RefusesALengthPastTheSteps) {
+TEST_F(OpenClRecurrent, ALengthOutOfRangeIsAnErrorThatTheRunnerSurvives) {
   Net net;
-  const Model model = net.model(add_layer(net, {"", {Gru, Reverse}, 4, 2, 5, 12, Weights::Input, {3, 5}}));
-  const std::string error = error_of([&] { Runner(compile(model, opencl_options())).run(net.inputs); });
-  EXPECT_NE(error.find("a sequence's length"), std::string::npos) << error;
+  const Model model = net.model(add_layer(net, {"", {Gru, Reverse}, 4, 2, 5, 12, Weights::Input, {3, 4}}));
+  Runner runner(compile(model, opencl_options()));
+  for (const Index bad : {5, -1, INT32_MAX, INT32_MIN}) {
+    std::vector<Tensor> inputs = net.inputs;
+    inputs[Recurrent::kLengths] = tensor_of_ints(DType::Int32, {2}, std::vector<Index>{3, bad});
+    const std::string error = error_of([&] { runner.run(inputs); });
+    EXPECT_NE(error.find("a sequence's length"), std::string::npos) << bad << ": " << error;
+  }
+  EXPECT_TRUE(is_close(runner.run(net.inputs)[0], run_reference(model, net.inputs)[0], {}));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "backends/opencl/copy.hpp"
 #include "backends/opencl/families.hpp"
+#include "backends/opencl/step_launches.hpp"
 
 namespace ulna::opencl {
 namespace {

@@ -1,7 +1,5 @@
 #include "backends/opencl/choice.hpp"
 
-#include <cmath>
-
 #include "backends/opencl/sources.hpp"
 
 namespace ulna::opencl {
@@ -10,6 +8,10 @@ namespace {
 /// Work-items to a group where the kernel leaves that free. The first is the default.
 constexpr std::array<Index, 3> kDesktopGroups = {128, 64, 256};
 constexpr std::array<Index, 3> kMobileGroups = {64, 32, 16};
+
+const std::array<Index, 3>& groups_for(const DeviceFacts& facts) {
+  return facts.is_mobile ? kMobileGroups : kDesktopGroups;
+}
 
 constexpr std::size_t kMostArguments = 128;
 
@@ -26,7 +28,7 @@ Choice::Choice(const Driver& driver, bool tunes, int count, FunctionRef<Launch(i
 }
 
 Choice::Choice(const Driver& driver, bool tunes, const Launch& launch) {
-  const auto& sizes = driver.facts().is_mobile ? kMobileGroups : kDesktopGroups;
+  const auto& sizes = groups_for(driver.facts());
   gather(driver, tunes, launch.has_free_group_ ? sizes.size() : 1, [&](int number) {
     Launch sized = launch;
     if (!launch.has_free_group_) return sized;
@@ -36,31 +38,34 @@ Choice::Choice(const Driver& driver, bool tunes, const Launch& launch) {
 }
 
 void Choice::gather(const Driver& driver, bool tunes, int count, FunctionRef<Launch(int)> make) {
-  auto& alternatives = state_->alternatives;
-  const auto add = [&](int number, Launch launch) {
-    require(launch.arguments_.size() <= kMostArguments, "the kernel {} has too many arguments", launch.entry_);
-    if (launch.range_.group == 0) launch.range_.group = (driver.facts().is_mobile ? kMobileGroups : kDesktopGroups)[0];
-    const KernelProgram& program = driver.program(launch.entry_, launch.macros_ + source_of(launch.file_));
-    alternatives.push_back({number, std::move(launch), &program});
-  };
   Launch first = make(0);
-  Hasher hasher;
-  hasher.add(first.macros_ + first.entry_);
-  hasher.add(source_of(first.file_));
-  for (const Index size : first.range_.groups) hasher.add(size);
-  for (const Argument& argument : first.arguments_)
-    hasher.add(std::string_view(reinterpret_cast<const char*>(argument.bytes.data()), argument.size));
-  hasher.add(count);
-  state_->key = hasher.digest();
-
-  const std::optional<int> tuned = forced ? *forced % count : count > 1 ? driver.tuned(state_->key) : 0;
-  const bool is_free = first.has_free_group_;
-  const int chosen = tuned && *tuned > 0 && *tuned < count ? *tuned : 0;
-  add(chosen, chosen == 0 ? std::move(first) : make(chosen));
-  state_->is_on_trial = tunes && !tuned;
-  for (int number = 0; number < count; ++number) {
-    if (number != chosen && (state_->is_on_trial || (number >= count - 2 && !is_free))) add(number, make(number));
+  int tuned = forced ? *forced % count : 0;
+  if (!forced && count > 1) {
+    state_->key = first.tuning_key(count);
+    tuned = driver.tuned(state_->key).value_or(-1);
   }
+  const bool is_tuned = tuned >= 0 && tuned < count;
+  state_->is_on_trial = tunes && !is_tuned;
+  const int chosen = is_tuned ? tuned : 0;
+  add(driver, chosen, chosen == 0 ? std::move(first) : make(chosen));
+
+  // Stand-ins are for a kernel that may prove too large once it is built. A new shape mostly meets built ones.
+  const Alternative& choice = state_->alternatives[0];
+  const bool fits =
+      choice.launch.has_free_group_ ||
+      (driver.is_built(*choice.program) && choice.launch.range_.group <= driver.largest_group(*choice.program));
+  for (int number = state_->is_on_trial ? 0 : fits ? count : std::max(count - 2, 0); number < count; ++number) {
+    if (number != chosen) add(driver, number, make(number));
+  }
+}
+
+void Choice::add(const Driver& driver, int number, Launch launch) {
+  const DeviceFacts& facts = driver.facts();
+  require(launch.arguments_.size() <= kMostArguments && launch.argument_bytes() <= facts.most_argument_bytes,
+          "the kernel {} has too many arguments for {}. Use the backend cpu", launch.entry_, quote(facts.name));
+  if (launch.range_.group == 0) launch.range_.group = groups_for(facts)[0];
+  const KernelProgram& program = driver.program(launch.entry_, source_of(launch.file_), launch.macros_);
+  state_->alternatives.push_back({number, std::move(launch), &program});
 }
 
 void Choice::add_accesses(Step& step) const {
@@ -87,7 +92,7 @@ void Choice::settle(const Driver& driver) const {
   for (Alternative& alternative : state_->alternatives) {
     if (!kept.empty() && !state_->is_on_trial) break;
     driver.build({&alternative.program, 1});
-    const Index largest = std::min(driver.largest_group(*alternative.program), driver.facts().largest_group);
+    const Index largest = driver.largest_group(*alternative.program);
     Range& range = alternative.range = alternative.launch.range_;
     if (alternative.launch.has_free_group_ && largest > 0) {
       range.group = std::min(range.group, largest);
@@ -112,6 +117,8 @@ void Choice::enqueue(const DeviceFrame& frame, int index) const {
   for (const auto& [first, view, is_written] : launch.tensors_) {
     DevicePlace place = {view.memory ? view.memory.get() : frame.scratch(), 0, view.row_stride};
     if (view.value != kNoValue) place = frame.place(view.value);
+    // Some channels of a wider tensor have that one's indices.
+    if (view.strided) narrow_count(view.rows * place.row_stride);
     const std::array where = {static_cast<std::uint32_t>((place.offset + view.offset) / kDeviceAlignment),
                               static_cast<std::uint32_t>(place.row_stride)};
     arguments[first].memory = place.memory;
@@ -145,36 +152,6 @@ std::string Choice::describe() const {
     if (each.seconds > 0) text += fmt::format(" | {} {:.1f}", each.launch.label_, each.seconds * 1e6);
   }
   return text;
-}
-
-double StepLaunches::time(const DeviceFrame& frame) const {
-  const auto launch_all = [&] {
-    for (const Choice& choice : choices_) choice.enqueue(frame);
-  };
-  // The first call pays for loading the kernel.
-  launch_all();
-  constexpr int kMostCalls = 8;
-  constexpr double kEnoughSeconds = 5e-3;
-  double least = HUGE_VAL;
-  for (int calls = 0; calls == 0 || (calls < kMostCalls && calls * least < kEnoughSeconds); ++calls)
-    least = std::min(least, frame.queue().time(launch_all));
-  return least;
-}
-
-void StepLaunches::enqueue(const DeviceFrame& frame) const {
-  // No step works in place, so one can be repeated.
-  for (const Choice& choice : choices_) {
-    if (choice.take_trial()) choice.tune(driver_, [&] { return time(frame); });
-  }
-  for (const Choice& choice : choices_) choice.enqueue(frame);
-}
-
-Step make_step(const Driver& driver, std::string_view name, std::vector<NodeId> nodes, std::vector<Choice> choices,
-               Index scratch) {
-  Step step{.name = name, .nodes = std::move(nodes), .reads = {}, .writes = {}, .shared_scratch = scratch};
-  for (const Choice& choice : choices) choice.add_accesses(step);
-  step.device_kernel = std::make_unique<const StepLaunches>(driver, std::move(choices));
-  return step;
 }
 
 }  // namespace ulna::opencl

@@ -1,5 +1,7 @@
 #include "backends/opencl/context.hpp"
 
+#include "backends/opencl/step_launches.hpp"
+
 namespace ulna::opencl {
 namespace {
 
@@ -16,7 +18,7 @@ class Unallocated final : public DeviceMemory {
 }  // namespace
 
 View Context::dense(ValueId id) const {
-  narrow_index(type(id).size());
+  narrow_count(type(id).size());
   const Node* producer = graph().producer(id);
   return {.element = is_narrowed[id] ? Element{DType::Float16} : type(id).element(),
           .value = id,
@@ -26,6 +28,7 @@ View Context::dense(ValueId id) const {
 View Context::rows(ValueId id) const {
   View view = dense(id);
   view.strided = true;
+  view.rows = type(id).size() / columns_of(type(id).shape);
   return view;
 }
 
@@ -44,16 +47,6 @@ void Context::add(std::string_view name, std::vector<NodeId> nodes, Choice choic
   std::vector<Choice> choices;
   choices.push_back(std::move(choice));
   add(name, std::move(nodes), std::move(choices));
-}
-
-std::string no_kernel_for_types(const Graph& graph, const Node& node) {
-  std::string types;
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    if (node.inputs[i] == kNoValue || node.op.is_shape_operand(i)) continue;
-    types += (types.empty() ? "" : ", ") + to_string(TensorType(graph.type(node.inputs[i]).element()));
-  }
-  return fmt::format("it has no kernel for this {} from {} to {}", node.op.name(), types,
-                     TensorType(graph.type(node.outputs[0]).element()));
 }
 
 bool computes_as_float(const Element& element) {

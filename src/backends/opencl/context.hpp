@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/backend.hpp"
+#include "backends/declines.hpp"
 #include "backends/opencl/choice.hpp"
 #include "backends/opencl/constants.hpp"
 
@@ -57,9 +58,6 @@ struct OpLowering {
   /// Adds the node's step, and may take followers into it.
   void (*lower)(const Context& context, NodeId id);
 };
-
-/// The usual reason to decline.
-std::string no_kernel_for_types(const Graph& graph, const Node& node);
 
 /// Whether kernels compute on it in float: a float of up to 32 bits, or a quantised activation.
 bool computes_as_float(const Element& element);

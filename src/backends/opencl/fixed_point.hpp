@@ -17,7 +17,9 @@ inline std::array<std::int32_t, 2> step_bounds(const Element& y, Interval clamp,
     const std::int32_t zero_point = y.quant->zero_point();
     return narrow_index(quantize(real, y.quant->scale(), zero_point, y.dtype, arithmetic) - zero_point);
   };
-  return {steps(clamp.apply(clamp.lo)), steps(clamp.hi)};
+  // OpenCL's clamp needs the order.
+  const std::int32_t most = steps(clamp.hi);
+  return {std::min(steps(clamp.lo), most), most};
 }
 
 }  // namespace ulna::opencl

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "backends/opencl/sources.hpp"
+
 namespace ulna::opencl {
 namespace {
 
@@ -44,20 +46,6 @@ bool has_code(const DeviceFacts& facts, const Element& element) {
   return element.dtype != DType::Float64 || facts.has_doubles;
 }
 
-std::int32_t narrow_index(Index number) {
-  require(std::in_range<std::int32_t>(number),
-          "a size of {} is past the 32-bit indices of the OpenCL kernels. Use a smaller input, or the backend cpu",
-          number);
-  return static_cast<std::int32_t>(number);
-}
-
-Numbers divisor_of(Index size, Index extra) {
-  const auto divisor = static_cast<std::uint64_t>(narrow_index(size));
-  const auto shift = static_cast<std::int32_t>(std::bit_width(divisor - 1));
-  const std::uint64_t factor = ((std::uint64_t{1} << (31 + shift)) + divisor - 1) / divisor;
-  return {narrow_index(size), static_cast<std::int32_t>(factor), shift, narrow_index(extra)};
-}
-
 Numbers form_of(const Element& element) {
   if (!element.quant) return {};
   return {0, 0, std::bit_cast<std::int32_t>(element.quant->scale()), element.quant->zero_point()};
@@ -72,6 +60,12 @@ Launch& Launch::define(std::string_view name, std::string_view text) {
 }
 
 Launch& Launch::define(std::string_view name, Index number) { return define(name, std::to_string(number)); }
+
+Launch& Launch::define_axes(std::size_t count) {
+  std::string names;
+  for (std::size_t i = 0; i < count; ++i) names += fmt::format("X(axis{}) ", i);
+  return define("AXES(X)", names);
+}
 
 Launch& Launch::define_type(std::string_view name, const Element& element, Arithmetic arithmetic) {
   const std::string_view stored = stored_type(element.dtype);
@@ -99,10 +93,7 @@ Launch& Launch::watch(const Node& node, std::string_view cause) {
 }
 
 Launch& Launch::items(Index count, Index layers) {
-  // The last group may reach past the count, and those numbers must fit too.
-  constexpr Index kLargestGroup = 1024;
-  narrow_index(count + kLargestGroup);
-  range_ = {{count, layers, 1}, 0};
+  range_ = {{narrow_count(count), layers, 1}, 0};
   has_free_group_ = true;
   return *this;
 }
@@ -115,6 +106,25 @@ Launch& Launch::groups(std::array<Index, 3> counts, Index size) {
 Launch& Launch::label(std::string text) {
   label_ = std::move(text);
   return *this;
+}
+
+Index Launch::argument_bytes() const {
+  constexpr int kPointerBytes = 8;
+  Index bytes = 0;
+  for (const Argument& argument : arguments_) bytes += argument.size > 0 ? argument.size : kPointerBytes;
+  return bytes;
+}
+
+Digest Launch::tuning_key(int count) const {
+  Hasher hasher;
+  hasher.add(entry_);
+  hasher.add(source_of(file_).digest);
+  hasher.add(macros_);
+  for (const Index size : range_.groups) hasher.add(size);
+  for (const Argument& argument : arguments_)
+    hasher.add(std::string_view(reinterpret_cast<const char*>(argument.bytes.data()), argument.size));
+  hasher.add(count);
+  return hasher.digest();
 }
 
 }  // namespace ulna::opencl

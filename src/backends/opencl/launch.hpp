@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/opencl/driver/driver.hpp"
+#include "backends/opencl/sizes.hpp"
 
 namespace ulna::opencl {
 
@@ -19,6 +20,8 @@ struct View {
   Index row_stride = 0;
   /// For a value: whether the kernel honours STRIDE, so that it can be some of the channels of a wider tensor.
   bool strided = false;
+  /// For such a value, how many rows it has.
+  Index rows = 0;
   /// How it rounds when it is quantised.
   Arithmetic arithmetic = Arithmetic::Onnx;
 
@@ -32,15 +35,6 @@ struct View {
 /// Whether common.cl can decode and encode the element.
 bool has_code(const DeviceFacts& facts, const Element& element);
 
-/// The most neighbours, up to `most`, that a row of that length can be cut into. Both are powers of 2.
-inline int lanes_for(Index columns, Index most = 4) { return static_cast<int>(std::min(columns & -columns, most)); }
-
-/// The four ints that a kernel takes as one argument.
-using Numbers = std::array<std::int32_t, 4>;
-/// Throws if it does not fit.
-std::int32_t narrow_index(Index number);
-/// A Divisor. `extra` is its fourth int.
-Numbers divisor_of(Index size, Index extra = 0);
 /// A tensor's place, with only its scale and zero point set.
 Numbers form_of(const Element& element);
 
@@ -52,6 +46,8 @@ class Launch {
   /// A macro must not follow a size that may change between calls, but for a few classes of it.
   Launch& define(std::string_view name, std::string_view text);
   Launch& define(std::string_view name, Index number);
+  /// AXES(X), which gives a kernel parameters for any number of axes.
+  Launch& define_axes(std::size_t count);
   /// The macros of a tensor, for a name that is no parameter.
   Launch& define_type(std::string_view name, const Element& element, Arithmetic arithmetic = Arithmetic::Onnx);
 
@@ -87,6 +83,9 @@ class Launch {
     bool is_written;
   };
 
+  Index argument_bytes() const;
+  /// Tells apart the first of `count` alternatives by all but where its tensors lie.
+  Digest tuning_key(int count) const;
   Launch& tensor(std::string_view name, const View& view, bool is_written);
   template <class T>
   Launch& by_value(const T& value) {

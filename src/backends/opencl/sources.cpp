@@ -27,13 +27,15 @@ void append(std::string_view name, std::set<std::string_view>& seen, std::string
 
 }  // namespace
 
-const std::string& source_of(std::string_view file) {
+const SharedSource& source_of(std::string_view file) {
   static const auto sources = [] {
-    std::map<std::string_view, std::string> all;
+    std::map<std::string_view, SharedSource> all;
     for (const SourceFile& each : source_files()) {
       std::set<std::string_view> seen;
-      append("common.cl", seen, all[each.name]);
-      append(each.name, seen, all[each.name]);
+      std::string text;
+      append("common.cl", seen, text);
+      append(each.name, seen, text);
+      all.emplace(each.name, std::move(text));
     }
     return all;
   }();

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
+
+#include "backends/opencl/driver/driver.hpp"
 
 namespace ulna::opencl {
 
@@ -15,6 +16,6 @@ struct SourceFile {
 std::span<const SourceFile> source_files();
 
 /// common.cl and then the file, each `#include "..."` replaced by its file the first time, and dropped after that.
-const std::string& source_of(std::string_view file);
+const SharedSource& source_of(std::string_view file);
 
 }  // namespace ulna::opencl

@@ -9,10 +9,14 @@
 namespace ulna::opencl {
 namespace {
 
-/// A follower is taken only while the hook has fewer bytes of arguments. That leaves room for one more of any rank,
-/// and for the kernel's own, in the 1024 that every device allows.
+/// A follower is taken only while the hook's arguments and the follower's divisors have fewer bytes. That leaves room
+/// for the follower's operands, and for the kernel's own, in the 1024 that every device of the full profile allows.
 constexpr Index kMostArgumentBytes = 256;
 constexpr std::size_t kMostLinks = 16;
+
+Index room_for(const HookArguments& arguments) {
+  return 32 * std::ssize(arguments.inputs) + 16 * std::ssize(arguments.numbers);
+}
 
 bool is_convolution(const Node& node) { return node.op.is<Conv>() || node.op.is<ConvTranspose>(); }
 
@@ -75,21 +79,23 @@ class Store::Linker {
     const NodeId id = context_.lowering.follower(last_);
     if (id == kNoNode || !has_link(context_.facts(), context_.graph(), context_.node(id))) return kNoNode;
     const Node& node = context_.node(id);
-    const auto argument_bytes =
-        static_cast<Index>(32 * store_.arguments_.inputs.size() + 16 * store_.arguments_.numbers.size());
+    if (context_.type(node.outputs[0]).shape != shape_)
+      return declined(id, "it broadcasts that step's result to a larger shape");
+    if (divides_integers(context_.graph(), node)) return declined(id, "a division of integers is watched for zeros");
+    HookArguments divisors;
+    for (const ValueId input : node.inputs) row_of(context_.type(input).shape, divisors);
+    const Index argument_bytes = room_for(store_.arguments_) + room_for(divisors);
     const bool is_full = store_.links_.size() == kMostLinks || argument_bytes >= kMostArgumentBytes;
-    const std::string_view obstacle =
-        is_full                                          ? "that step has as many followers as it takes"
-        : divides_integers(context_.graph(), node)       ? "a division of integers is watched for zeros"
-        : context_.type(node.outputs[0]).shape != shape_ ? "it broadcasts that step's result to a larger shape"
-                                                         : "";
-    if (obstacle.empty()) return id;
+    return is_full ? declined(id, "that step has as many followers as it takes") : id;
+  }
+
+  NodeId declined(NodeId id, std::string_view obstacle) const {
     context_.lowering.decline(id, kAsFollower, obstacle);
     return kNoNode;
   }
 
-  /// The operand's row, given the output's.
-  std::string row_of(Shape operand) {
+  /// The operand's row, given the output's. Its divisors go into `arguments`.
+  std::string row_of(Shape operand, HookArguments& arguments) const {
     while (operand.size() < shape_.size()) operand.insert(0, 1);
     const int axes = shape_.size() - 1;
     if (axes <= 0 || element_count(operand, 0, axes) == 1) return "0";
@@ -99,9 +105,9 @@ class Store::Linker {
       const bool is_kept = operand[end - 1] == shape_[end - 1];
       while (first > 0 && (shape_[first - 1] == 1 || (operand[first - 1] == shape_[first - 1]) == is_kept)) --first;
       if (!is_kept || element_count(shape_, first, end) == 1) continue;
-      const std::string inner = store_.arguments_.number(divisor_of(element_count(shape_, end, axes)));
+      const std::string inner = arguments.number(divisor_of(element_count(shape_, end, axes)));
       const std::string size =
-          store_.arguments_.number(divisor_of(element_count(shape_, first, end), element_count(operand, end, axes)));
+          arguments.number(divisor_of(element_count(shape_, first, end), element_count(operand, end, axes)));
       sum += fmt::format("{}axes_part(row, {}, {})", sum.empty() ? "" : " + ", inner, size);
     }
     return sum;
@@ -109,9 +115,10 @@ class Store::Linker {
 
   Term fetch(ValueId id) {
     const Shape& shape = context_.type(id).shape;
-    const bool has_columns = !shape.empty() && shape.back() > 1;
+    const bool has_columns = columns_of(shape) > 1;
     const std::string name = store_.arguments_.input(context_.rows(id));
-    store_.fetches_ += fmt::format("{}({}, {}) ", has_columns ? "FETCH" : "FETCH_ONE", name, row_of(shape));
+    store_.fetches_ +=
+        fmt::format("{}({}, {}) ", has_columns ? "FETCH" : "FETCH_ONE", name, row_of(shape, store_.arguments_));
     return {name, has_columns ? name + "[lane]" : name};
   }
 

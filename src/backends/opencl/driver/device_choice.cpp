@@ -74,6 +74,8 @@ std::string why_unusable(const DeviceReport& device) {
     return fmt::format("it has {}, and OpenCL C 1.2 is needed", quote(device.language));
   }
   if (device.is_embedded && !device.has("cles_khr_int64")) return "it has no 64-bit integers";
+  if (!device.is_little_endian) return "it is big-endian";
+  if (!device.has_ieee_floats) return "its floats have no infinity, or do not round to the nearest";
   return {};
 }
 

@@ -27,6 +27,9 @@ struct DeviceReport {
   bool is_available = true;
   bool has_compiler = true;
   bool is_embedded = false;
+  bool is_little_endian = true;
+  /// Whether floats round to the nearest, and have infinities and NaN. An embedded device need not do either.
+  bool has_ieee_floats = true;
   /// Such as "OpenCL C 1.2 PoCL".
   std::string language = "OpenCL C 1.2";
   /// The platform's, the device's and the driver's.

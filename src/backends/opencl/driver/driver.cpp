@@ -56,10 +56,12 @@ class OpenDriver final : public Driver {
     return memory;
   }
 
-  const KernelProgram& program(std::string_view entry, std::string source) const override {
-    return programs_.program(entry, std::move(source));
+  const KernelProgram& program(std::string_view entry, const SharedSource& source,
+                               std::string_view macros) const override {
+    return programs_.program(entry, source, macros);
   }
   void build(std::span<const KernelProgram* const> programs) const override { programs_.build(programs); }
+  bool is_built(const KernelProgram& program) const override { return program.is_built; }
   Index largest_group(const KernelProgram& program) const override { return program.require_built().largest_group; }
 
   std::optional<int> tuned(const Digest& key) const override {

@@ -18,6 +18,14 @@ namespace ulna::opencl {
 /// One kernel's source, and its binary once that is built. It lives as long as its Driver.
 class KernelProgram;
 
+/// OpenCL C that many programs share, hashed once.
+struct SharedSource {
+  explicit SharedSource(std::string source)
+      : text(std::move(source)), digest(digest_of(std::as_bytes(std::span(text)), Team())) {}
+  std::string text;
+  Digest digest;
+};
+
 /// A buffer, or up to 16 bytes that are passed by value.
 struct Argument {
   const DeviceMemory* memory = nullptr;
@@ -34,7 +42,7 @@ struct Range {
 
 class Queue : public DeviceQueue {
  public:
-  /// The program is built.
+  /// The program is built. After very many launches it calls `finish`.
   virtual void launch(const KernelProgram& program, std::span<const Argument> arguments, const Range& range) = 0;
 
   /// The two arguments of a kernel that can meet bad data: a `global int*`, and a number above 0 that the kernel then
@@ -58,10 +66,12 @@ class Driver {
   virtual std::shared_ptr<const DeviceMemory> allocate_for_transfer(Index bytes) const = 0;
   virtual std::shared_ptr<const DeviceMemory> upload(std::span<const std::byte> bytes) const = 0;
 
-  /// The same object for the same source. It is not built yet, and `entry` is the kernel's name.
-  virtual const KernelProgram& program(std::string_view entry, std::string source) const = 0;
+  /// The same object for the same arguments. It is not built yet. `entry` is the kernel's name, and `macros` go first.
+  virtual const KernelProgram& program(std::string_view entry, const SharedSource& source,
+                                       std::string_view macros) const = 0;
   /// Those that are not built yet come from the cache, or are compiled, side by side.
   virtual void build(std::span<const KernelProgram* const> programs) const = 0;
+  virtual bool is_built(const KernelProgram& program) const = 0;
   /// The largest work-group that a built program can run in, which is 0 if it needs too much local memory.
   virtual Index largest_group(const KernelProgram& program) const = 0;
 

@@ -23,6 +23,7 @@ void LoweredLimits::apply(DeviceReport& device) {
   device.total_memory = std::min(device.total_memory, current.total_memory);
   device.shares_memory = device.shares_memory && current.may_share_memory;
   device.compute_units = std::min(device.compute_units, current.compute_units);
+  device.most_argument_bytes = std::min(device.most_argument_bytes, current.most_argument_bytes);
 }
 
 }  // namespace ulna::opencl

@@ -18,6 +18,7 @@ struct Limits {
   /// False makes transfers go as they do on a discrete GPU.
   bool may_share_memory = true;
   Index compute_units = kNone;
+  Index most_argument_bytes = kNone;
 };
 
 /// Drivers that this thread opens while it lives report these limits, and enforce them.

@@ -131,24 +131,26 @@ Owned<cl_kernel> KernelProgram::make_kernel(cl_program handle) const {
   return kernel;
 }
 
-const KernelProgram& Programs::program(std::string_view entry, std::string source) {
+const KernelProgram& Programs::program(std::string_view entry, const SharedSource& source, std::string_view macros) {
   refuse_if_forked();
   Hasher hasher;
   hasher.add(entry);
-  hasher.add(source);
+  hasher.add(source.digest);
+  hasher.add(macros);
   hasher.add(build_options(connection_));
   const Digest key = hasher.digest();
 
   const std::scoped_lock lock(programs_mutex_);
-  const auto [place, is_new] = programs_.try_emplace(key);
-  KernelProgram& program = place->second;
-  if (is_new) {
-    program.connection = &connection_;
-    program.index = programs_.size() - 1;
-    program.entry = entry;
-    program.key = key;
-    program.source = std::move(source);
-  }
+  if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
+  // Whatever may run out of memory comes before the program is listed.
+  std::string name(entry);
+  std::string text = std::string(macros) + source.text;
+  KernelProgram& program = programs_[key];
+  program.connection = &connection_;
+  program.index = programs_.size() - 1;
+  program.entry = std::move(name);
+  program.key = key;
+  program.source = std::move(text);
   return program;
 }
 

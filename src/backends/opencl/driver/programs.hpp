@@ -6,6 +6,7 @@
 
 #include "backends/opencl/driver/connection.hpp"
 #include "backends/opencl/driver/disk_cache.hpp"
+#include "backends/opencl/driver/driver.hpp"
 
 namespace ulna::opencl {
 
@@ -41,7 +42,7 @@ class Programs {
       : connection_(connection), cache_(cache), progress_(std::move(progress)) {}
 
   /// As Driver's.
-  const KernelProgram& program(std::string_view entry, std::string source);
+  const KernelProgram& program(std::string_view entry, const SharedSource& source, std::string_view macros);
   void build(std::span<const KernelProgram* const> programs);
 
  private:

@@ -37,6 +37,9 @@ void read_report(const Api& api, DeviceReport& device) {
   device.has_compiler = get(cl_bool{}, CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
   device.shares_memory = get(cl_bool{}, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE;
   device.is_embedded = text(CL_DEVICE_PROFILE) == "EMBEDDED_PROFILE";
+  device.is_little_endian = get(cl_bool{}, CL_DEVICE_ENDIAN_LITTLE) != CL_FALSE;
+  constexpr cl_device_fp_config kIeee = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+  device.has_ieee_floats = (get(cl_device_fp_config{}, CL_DEVICE_SINGLE_FP_CONFIG) & kIeee) == kIeee;
   device.language = text(CL_DEVICE_OPENCL_C_VERSION);
   device.versions =
       fmt::format("{}; {}; {}", platform_text(CL_PLATFORM_VERSION), text(CL_DEVICE_VERSION), text(CL_DRIVER_VERSION));

@@ -37,7 +37,7 @@ void CommandQueue::guarded(const Work& work) {
 void CommandQueue::start_afresh() {
   watched_.clear();
   kept_.clear();
-  unflushed_ = 0;
+  unfinished_ = unflushed_ = 0;
   flush_at_ = kFirstFlush;
 }
 
@@ -214,6 +214,7 @@ void CommandQueue::launch(const KernelProgram& program, std::span<const Argument
       flush_at_ = std::min(2 * flush_at_, kRarestFlush);
     }
   });
+  if (++unfinished_ == kMostUnfinished) finish();
 }
 
 }  // namespace ulna::opencl

@@ -39,6 +39,9 @@ class CommandQueue final : public Queue {
   /// Drivers may start nothing until a flush. The first comes early, to get the device going, and then they thin out.
   static constexpr int kFirstFlush = 4;
   static constexpr int kRarestFlush = 64;
+  /// The host can launch faster than a device runs, and each waiting launch holds memory. So a long loop waits at
+  /// times.
+  static constexpr int kMostUnfinished = 1 << 14;
 
   template <class Work>
   void guarded(const Work& work);
@@ -53,6 +56,7 @@ class CommandQueue final : public Queue {
   Owned<cl_command_queue> handle_;
   /// By KernelProgram::index. Setting a kernel's arguments is not thread-safe, so no other queue has these.
   std::vector<Kernel> kernels_;
+  int unfinished_ = 0;
   int unflushed_ = 0;
   int flush_at_ = kFirstFlush;
 

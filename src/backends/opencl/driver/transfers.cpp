@@ -52,8 +52,8 @@ void Transfers::copy(std::byte* to, const std::byte* from, Index bytes) const {
   const auto copy_range = [&](Index first, Index last, int /*thread*/) {
     std::memcpy(to + first, from + first, last - first);
   };
-  team_ != nullptr&& bytes >= kLeastShared ? team_->run_ranges(bytes, kLeastShared / 8, copy_range)
-                                           : copy_range(0, bytes, 0);
+  if (team_ == nullptr || bytes < kLeastShared) return copy_range(0, bytes, 0);
+  team_->run_ranges(bytes, kLeastShared / 8, copy_range);
 }
 
 Index Transfers::chunk_for(Index bytes) const {
@@ -63,6 +63,7 @@ Index Transfers::chunk_for(Index bytes) const {
 
 bool Transfers::add_block() {
   if (blocks_.size() == kMostBlocks) return false;
+  blocks_.reserve(kMostBlocks);
   try {
     auto memory = std::make_unique<Memory>(connection_, block_size_, CL_MEM_ALLOC_HOST_PTR);
     std::byte* start = map(*memory, 0, block_size_, CL_MAP_READ | CL_MAP_WRITE, CL_TRUE);
@@ -121,7 +122,10 @@ void Transfers::download(const Memory& from, Index offset, std::span<std::byte> 
   } else if (from.is_mappable()) {
     check(api_.clRetainMemObject(from.handle()), kDownload);
     Owned<cl_mem> mapped = own(from.handle(), api_.clReleaseMemObject);
-    downloads_.push_back({map(from, offset, size, CL_MAP_READ, CL_FALSE), to, {}, std::move(mapped)});
+    // The entry comes first, so that no mapping is lost for want of memory.
+    Download& download = downloads_.emplace_back(Download{nullptr, to});
+    download.from = map(from, offset, size, CL_MAP_READ, CL_FALSE);
+    download.mapped = std::move(mapped);
     has_mappings_ = true;
   } else {
     check(api_.clEnqueueReadBuffer(queue_, from.handle(), CL_FALSE, offset, size, to.data(), 0, nullptr, nullptr),

@@ -61,12 +61,13 @@ INLINE ushort to_bfloat(float value) {
   return isnan(value) ? (bits >> 16) | 0x40 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 }
 
-// OpenCL's own division may be 2.5 units off, which would move ties.
+// OpenCL's own division may be 2.5 units off, which would move ties. The inverse of a huge b is subnormal, and a
+// device may flush those to zero.
 INLINE float quotient(float a, float b) {
   const float inverse = 1.0f / b;
   const float first = a * inverse;
   const float better = fma(fma(-first, b, a), inverse, first);
-  return isfinite(better) ? better : a / b;
+  return isfinite(better) && fabs(b) < 0x1p126f ? better : a / b;
 }
 
 // NaN passes through. Where lo > hi, all gives hi.

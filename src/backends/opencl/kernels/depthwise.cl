@@ -46,8 +46,9 @@ kernel void depthwise(INPUT(x), INPUT(w), END, int items, Divisor vectors, Divis
     UNROLL_WINDOW for (int j = 0; j < SPAN(ITEM_WIDTH, X); j += ITEM_WIDTH == 1 ? DILATION_X : 1) {
       const bool is_inside = (uint)(x_top + i) < (uint)input.s0 && (uint)(x_left + j) < (uint)input.s1;
       w_STORED values[LANES];
-      read_pixel(PASS(x), multiplier, is_inside, (image * input.s0 + x_top + i) * input.s1 + x_left + j, channel,
-                 values);
+      // Far out in the padding it wraps.
+      const int source = ((uint)image * input.s0 + x_top + i) * input.s1 + x_left + j;
+      read_pixel(PASS(x), multiplier, is_inside, source, channel, values);
       UNROLL for (int pixel = 0; pixel < ITEM_HEIGHT * ITEM_WIDTH; ++pixel) {
         const int dy = i - pixel / ITEM_WIDTH * STRIDE_Y;
         const int dx = j - pixel % ITEM_WIDTH * STRIDE_X;

@@ -49,10 +49,11 @@ INLINE Matrix matrix_at(PRODUCT, int number) {
   return matrix;
 }
 
-// A pixel of x, or the way from one to another.
+// A pixel of x, or the way from one to another. Far out in the padding `row` wraps, and it wraps back with a tap that
+// leads inside.
 #define AXIS_FIELD(a) int a;
 typedef struct {
-  int row;
+  uint row;
   AXES(AXIS_FIELD)
 } Spot;
 
@@ -64,7 +65,7 @@ typedef struct {
 INLINE Spot window_at(PRODUCT, Matrix matrix, int row) {
   Spot spot = {0};
   int rest = min(row, ROWS - 1);
-  int step = 1;
+  uint step = 1;
   AXES(CORNER_ON)
   spot.row += (matrix.first_image + rest) * step * (X_IS_PLANAR ? CHANNELS : 1);
   return spot;
@@ -84,7 +85,7 @@ INLINE Tap tap_at(PRODUCT, int chunk) {
   Tap tap = {{0}, chunk * CHUNK, chunk < CHUNKS};
 #if HAS_TAPS
   int rest = chunk;
-  int step = 1;
+  uint step = 1;
   tap.channel = split_off(&rest, tap_chunks) * CHUNK;
   AXES(TAP_ON)
 #else
@@ -106,7 +107,7 @@ INLINE uint4 read_w(PRODUCT, Matrix matrix, int chunk, int position) {
   {                                                                                                                \
     const int at = split_off(&rest, a##_outputs) * SIZE(a##_phases) + split_off(&phase, a##_phases) - a##_walk.s2; \
     wanted = wanted && (uint)at < (uint)a##_phases.s3;                                                             \
-    y_row += at * step;                                                                                            \
+    spread += at * step;                                                                                           \
     step *= a##_phases.s3;                                                                                         \
   }
 
@@ -124,11 +125,11 @@ INLINE void finish(PRODUCT, END, Matrix matrix, int row, int first_column, const
         IN_STEPS ? totals[lane] + sums[part + lane] : sums[part + lane];
 #if SPREADS
     int phase = column;
-    int step = 1;
-    int y_row = 0;
+    uint step = 1;
+    uint spread = 0;
     column = split_off(&phase, phase_columns);
     AXES(SPREAD_ON)
-    y_row = wanted ? y_row + rest * step : 0;
+    int y_row = wanted ? spread + rest * step : 0;
 #else
     int y_row = matrix.number * steps.s2 + rest;
 #endif

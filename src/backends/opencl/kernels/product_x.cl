@@ -54,14 +54,14 @@ typedef union {
 
 INLINE Raw read_x(PRODUCT, Matrix matrix, Spot window, Tap tap) {
   const bool is_inside = tap.exists AXES(IS_INSIDE);
-  const int row = window.row + tap.offset.row;
-  const int step = X_IS_PLANAR ? phase_columns.s3 : X_LANES;
-  const int first = X_IS_PLANAR ? row + tap.channel * step : row * STRIDE(x) + matrix.first_channel + tap.channel;
+  const uint row = window.row + tap.offset.row;
+  const uint step = X_IS_PLANAR ? phase_columns.s3 : X_LANES;
+  const uint first = X_IS_PLANAR ? row + tap.channel * step : row * STRIDE(x) + matrix.first_channel + tap.channel;
   Raw raw;
   UNROLL for (int i = 0; i < CHUNK; ++i) raw.each[i] = IN_STEPS ? matrix.zero_point : 0;
   UNROLL for (int i = 0; i < CHUNK / X_LANES; ++i) {
     if (is_inside && (i == 0 || tap.channel + i * X_LANES < CHANNELS))
-      raw.pieces[i] = *(global const X_PIECE*)(ELEMENTS(x) + (first + i * step));
+      raw.pieces[i] = *(global const X_PIECE*)(ELEMENTS(x) + ((int)first + i * (int)step));
   }
   return raw;
 }

@@ -1,6 +1,5 @@
 #include "backends/opencl/ops/addressing.hpp"
 
-#include "backends/opencl/ops/axis_names.hpp"
 #include "graph/ops/indexing.hpp"
 
 namespace ulna::opencl {
@@ -40,11 +39,11 @@ void Addressing::add_to(Launch& launch) const {
   launch.define("BY_ELEMENTS", along_.has_value()).input("indices", indices_);
   if (along_) {
     const Ints strides = strides_of(x_);
-    launch.define("AXES(X)", axis_names(x_.size())).number(x_[*along_], strides[*along_]);
+    launch.define_axes(x_.size()).number(x_[*along_], strides[*along_]);
     for (int axis = x_.size() - 1; axis >= 0; --axis)
       launch.divisor(indices_shape_[axis], axis == *along_ ? 0 : strides[axis]);
   } else {
-    launch.define("AXES(X)", axis_names(sizes_.size())).divisor(count_).divisor(sharing_);
+    launch.define_axes(sizes_.size()).divisor(count_).divisor(sharing_);
     for (const Index size : sizes_) launch.number(size);
   }
   launch.watch(node_, sizes_.size() == 1 ? fmt::format("an index is out of range for an axis of size {}", sizes_[0])

@@ -30,8 +30,6 @@ constexpr Index kLeastQueriesForTiles = 8;
 constexpr Index kLeastGroup = 16;
 constexpr Index kRoundsWorthALaunch = 4;
 
-Index power_below(Index number) { return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(number))); }
-
 bool has_vectors(const HeadsView& view) {
   const auto is_aligned = [&](int axis) { return view.shape[axis] == 1 || view.strides[axis] % 4 == 0; };
   return view.shape[3] % 4 == 0 && view.strides[3] == 1 && view.offset % 4 == 0 &&
@@ -52,7 +50,7 @@ class AttentionLowering {
         vectors_(form.v.shape[3] / lanes_),
         row_queries_(queries_ < 3 ? 1 : 4) {
     // The last tile or part counts past the keys.
-    narrow_index(2 * keys_ + 1024);
+    narrow_count(2 * keys_);
   }
 
   void add_step() const {

@@ -1,18 +1,14 @@
 #include "backends/opencl/ops/axes.hpp"
 
+#include "backends/opencl/copy.hpp"
+
 namespace ulna::opencl {
 
 Axes Axes::simplified() const {
   Axes result;
-  for (int i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] == 1) continue;
-    if (!result.sizes.empty() && result.strides.back() == strides[i] * sizes[i]) {
-      result.sizes.back() *= sizes[i];
-      result.strides.back() = strides[i];
-    } else {
-      result.sizes.push_back(sizes[i]);
-      result.strides.push_back(strides[i]);
-    }
+  for (const CopyAxis& axis : merged_axes(sizes, strides, strides)) {
+    result.sizes.insert(0, axis.size);
+    result.strides.insert(0, axis.from);
   }
   return result;
 }

@@ -12,8 +12,8 @@ std::string decline(const DeviceFacts& facts, const Graph& graph, const Node& no
 
 void lower(const Context& context, NodeId id) {
   const TensorType& y = context.type(context.node(id).outputs[0]);
-  const Index columns = y.rank() > 0 ? y.shape.back() : 1;
-  const int lanes = columns % 4 == 0 ? 4 : 1;
+  const Index columns = columns_of(y.shape);
+  const int lanes = lanes_of(columns);
   const Store store = Store::of_elementwise(context, id);
   Launch launch("map");
   store.add_to(launch, lanes);

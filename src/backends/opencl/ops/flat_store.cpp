@@ -10,13 +10,13 @@ FlatStore::FlatStore(const Context& context, NodeId id)
       nodes_(is_raw_ ? std::vector{id} : store_.nodes()) {
   const TensorType& y = context.type(context.node(id).outputs[0]);
   size_ = y.size();
-  columns_ = y.rank() > 0 ? y.shape.back() : 1;
+  columns_ = columns_of(y.shape);
 }
 
 FlatStore::FlatStore(DType dtype, Index offset, Index size)
     : is_raw_(!computes_as_float({dtype})),
       store_(as_moved(View::scratch(dtype, offset, size))),
-      size_(size),
+      size_(narrow_count(size)),
       columns_(size) {}
 
 int FlatStore::lanes(Index run, DType source) const { return lanes_to_move(std::gcd(run, columns_), source); }

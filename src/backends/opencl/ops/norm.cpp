@@ -11,7 +11,7 @@ void add_operand(const Context& context, Launch& launch, std::string_view name, 
   if (id == kNoValue) return;
   const Shape& shape = context.type(id).shape;
   launch.input(name, context.dense(id));
-  launch.define(fmt::format("{}_LANES", name), !shape.empty() && shape.back() > 1 ? lanes : 1);
+  launch.define(fmt::format("{}_LANES", name), columns_of(shape) > 1 ? lanes : 1);
   Axes{x, broadcast_strides(shape, x)}.simplified().add_to(launch, name);
 }
 
@@ -19,7 +19,8 @@ void add_operand(const Context& context, Launch& launch, std::string_view name, 
 void add_norm(const Context& context, NodeId id, const Shape& seen, const Ints& axes, const Fold& fold, float epsilon) {
   const Node& node = context.node(id);
   const Shape& shape = context.type(node.inputs[0]).shape;
-  const Sets sets = Sets::along(context.dense(node.inputs[0]), seen, axes, lanes_of(shape), lanes_of(shape));
+  const int lanes = lanes_of(shape.back());
+  const Sets sets = Sets::along(context.dense(node.inputs[0]), seen, axes, lanes, lanes);
   const Store store(context, id);
   add_fold(context, "norm", store.nodes(), sets, fold, Pass::Maps, "norm", [&](Launch& launch) {
     store.add_to(launch, sets.width);

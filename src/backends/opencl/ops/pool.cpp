@@ -2,6 +2,7 @@
 
 #include "backends/opencl/families.hpp"
 #include "backends/opencl/ops/sets.hpp"
+#include "backends/opencl/window.hpp"
 #include "backends/reference/tflite/steps.hpp"
 #include "graph/ops/conv.hpp"
 
@@ -13,8 +14,9 @@ bool fits_float(const Element& element) {
 }
 
 std::string decline(const DeviceFacts& facts, const Graph& graph, const Node& node) {
-  if (node.op.as<Pool>()->kernel.size() > kMostWindowAxes)
-    return fmt::format("it pools over {} axes at the most", kMostWindowAxes);
+  const Pool& op = *node.op.as<Pool>();
+  if (op.kernel.size() > kMostWindowAxes) return fmt::format("it pools over {} axes at the most", kMostWindowAxes);
+  if (std::string reason = decline_window(op.window, op.kernel); !reason.empty()) return reason;
   const auto takes = [&](ValueId id) {
     return fits_float(graph.type(id)) || computes_as_double(facts, graph.type(id));
   };

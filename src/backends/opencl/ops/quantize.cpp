@@ -22,12 +22,12 @@ void add_scaled(const Context& context, NodeId id, std::string_view name, Launch
                 std::array<Index, 2> range = {}) {
   const Node& node = context.node(id);
   const TensorType& x = context.type(node.inputs[0]);
-  const int lanes = lanes_of(x.shape);
+  const int lanes = lanes_of(columns_of(x.shape));
   const Store store(context, id);
   store.add_to(launch, lanes);
   launch.input("x", context.dense(node.inputs[0])).input("scales", context.dense(node.inputs[1]));
   if (node.input(2) != kNoValue) launch.input("zero_points", context.dense(node.inputs[2]));
-  launch.number(x.size() / lanes).divisor((x.rank() > 0 ? x.shape.back() : 1) / lanes);
+  launch.number(x.size() / lanes).divisor(columns_of(x.shape) / lanes);
 
   const bool has_one_scale = context.type(node.inputs[1]).size() == 1;
   const AxisSplit split = has_one_scale ? AxisSplit{1, 1, 1} : split_at(x.shape, layout.axis);

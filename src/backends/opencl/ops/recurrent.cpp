@@ -29,7 +29,7 @@ class RecurrentLowering {
         op_(*node_.op.as<Recurrent>()),
         g_(op_.geometry(context.operands(id))),
         rows_(op_.gates() * g_.hidden),
-        lanes_(g_.hidden % 4 == 0 ? 4 : 1),
+        lanes_(lanes_of(g_.hidden)),
         products_(g_.steps > 1 ? g_.directions * g_.steps * g_.batch * rows_ : 0),
         room_(2 * (g_.hidden + kMostSlices * rows_)) {}
 

@@ -57,8 +57,8 @@ Recipe recipe_of(const Node& node, const TensorType& x, const TensorType& y) {
 void add_reduction(const Context& context, NodeId id, std::string_view name, const Ints& axes, const Recipe& recipe) {
   const Node& node = context.node(id);
   const TensorType& y = context.type(node.outputs[0]);
-  const Sets sets =
-      Sets::along(context.dense(node.inputs[0]), context.type(node.inputs[0]).shape, axes, 4, lanes_of(y.shape));
+  const Sets sets = Sets::along(context.dense(node.inputs[0]), context.type(node.inputs[0]).shape, axes, 4,
+                                lanes_of(columns_of(y.shape)));
   const Store store(context, id);
   add_fold(context, name, store.nodes(), sets, recipe.fold, recipe.pass, "reduce",
            [&](Launch& launch) { add_result(launch, sets, store, y, recipe.result, recipe.fold); });

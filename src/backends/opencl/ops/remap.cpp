@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "backends/opencl/ops/axis_names.hpp"
-
 namespace ulna::opencl {
 namespace {
 
@@ -15,7 +13,7 @@ struct Axis {
 };
 
 /// Innermost first, and never none.
-std::vector<Axis> merged_axes(const Shape& shape, std::vector<AxisMap> maps) {
+std::vector<Axis> mapped_axes(const Shape& shape, std::vector<AxisMap> maps) {
   const Ints strides = strides_of(shape);
   std::vector<Axis> axes;
   for (int i = shape.size() - 1; i >= 0; --i) {
@@ -45,7 +43,7 @@ Index common_run(const Axis& axis) {
 
 Launch remap_launch(const Context& context, const FlatStore& store, const View& x, const Shape& shape,
                     std::vector<AxisMap> maps, const View& fill) {
-  const std::vector<Axis> axes = merged_axes(shape, std::move(maps));
+  const std::vector<Axis> axes = mapped_axes(shape, std::move(maps));
   const int lanes = store.lanes(common_run(axes[0]), x.element.dtype);
   std::vector<std::int32_t> tables;
   std::vector<Numbers> sizes;
@@ -59,7 +57,7 @@ Launch remap_launch(const Context& context, const FlatStore& store, const View& 
   Launch launch("remap");
   store.add_to(launch, lanes);
   launch.input("x", store.as_moved(x)).input("fill", store.as_moved(fill)).input("tables", context.table(tables));
-  launch.define("AXES(X)", axis_names(axes.size()));
+  launch.define_axes(axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i) launch.numbers(sizes[i]).number(i == 0 ? lanes : axes[i].stride);
   return launch;
 }

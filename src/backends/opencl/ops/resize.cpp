@@ -25,8 +25,8 @@ class ResizeLowering {
         node_(context.node(id)),
         op_(*node_.op.as<Resize>()),
         y_(context.type(node_.outputs[0])),
-        axes_(op_.taps(context.operands(id), node_.arithmetic)),
         store_(context, id),
+        axes_(op_.taps(context.operands(id), node_.arithmetic)),
         sum_(computes_as_float(y_) ? DType::Float32 : DType::Float64),
         source_(context.dense(node_.inputs[0])),
         shape_(context.type(node_.inputs[0]).shape) {}
@@ -107,8 +107,9 @@ class ResizeLowering {
   const Node& node_;
   const Resize& op_;
   const TensorType& y_;
-  std::vector<AxisTaps> axes_;
+  /// It comes first, since it refuses a size whose taps would fill the memory.
   FlatStore store_;
+  std::vector<AxisTaps> axes_;
   DType sum_;
   /// What the launches so far have made.
   View source_;
@@ -132,6 +133,7 @@ void lower_blend(const Context& context, NodeId id) {
   const Resize& op = *node.op.as<Resize>();
   const TensorType& x = context.type(node.inputs[0]);
   const Shape& to = context.type(node.outputs[0]).shape;
+  const FlatStore store(context, id);
   const bool is_fixed = x.dtype != DType::UInt8;
   const std::vector<AxisTaps> taps = op.taps(context.operands(id), node.arithmetic);
   std::vector<std::int32_t> table;
@@ -149,7 +151,6 @@ void lower_blend(const Context& context, NodeId id) {
       }
     }
   }
-  const FlatStore store(context, id);
   Launch launch("blend");
   store.add_to(launch, store.lanes(to[3], DType::Int32));
   launch.define("IS_FIXED", is_fixed ? 1 : 0);

@@ -22,8 +22,6 @@ constexpr Index kLeastGroup = 16;
 constexpr Index kSmallGroup = 64;
 constexpr Index kLargeGroup = 256;
 
-Index power_above(Index number) { return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(number))); }
-Index power_below(Index number) { return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(number))); }
 Index logarithm(Index power) { return std::countr_zero(static_cast<std::uint64_t>(power)); }
 
 std::string_view worst_of(const Fold& fold) {
@@ -131,10 +129,10 @@ Sets Sets::along(const View& x, const Shape& shape, const Ints& axes, int lanes_
   Sets sets{.x = x};
   if (size > 1 && folded.strides.back() == 1) {
     sets.run = folded.sizes.back();
-    sets.width = std::min(lanes_along, lanes_of(folded.sizes));
+    sets.width = std::min(lanes_along, lanes_of(columns_of(folded.sizes)));
     folded = folded.in_vectors(sets.width);
   } else {
-    sets.run = sets.width = sets.apart = std::min(lanes_across, lanes_of(kept.sizes));
+    sets.run = sets.width = sets.apart = std::min(lanes_across, lanes_of(columns_of(kept.sizes)));
     kept = kept.in_vectors(sets.width);
   }
   sets.tasks = element_count(kept.sizes);
@@ -148,7 +146,7 @@ Sets Sets::along(const View& x, const Shape& shape, const Ints& axes, int lanes_
 }
 
 Sets Sets::of_windows(const View& x, const Shape& shape, const WindowGeometry& window) {
-  const int lanes = lanes_of(shape);
+  const int lanes = lanes_of(columns_of(shape));
   Shape reach;
   for (int i = 0; i < window.rank(); ++i) {
     narrow_index(window.before[i] + window.input[i] + window.after[i] + window.strides[i] + window.dilations[i]);
@@ -177,8 +175,7 @@ Sets Sets::of_windows(const View& x, const Shape& shape, const WindowGeometry& w
 
 void add_fold(const Context& context, std::string_view name, std::vector<NodeId> nodes, const Sets& sets,
               const Fold& fold, Pass pass, std::string_view file, FunctionRef<void(Launch&)> add_rest) {
-  // The last work-group's teams count past the tasks.
-  narrow_index(sets.tasks + kItemsPerUnit);
+  narrow_count(sets.tasks);
   const Planner planner(context, sets, fold, pass);
   std::vector<Choice> choices;
   if (planner.has_parts()) choices.push_back(planner.choice("fold_parts", false, [](Launch& /*launch*/) {}));
@@ -190,7 +187,7 @@ void add_result(Launch& launch, const Sets& sets, const Store& store, const Tens
                 const Fold& fold) {
   const bool truncates = is_integer(y.dtype) && !y.quant && (fold.item_type == "float" || fold.item_type == "double");
   store.add_to(launch, sets.apart);
-  launch.divisor((y.rank() > 0 ? y.shape.back() : 1) / sets.apart);
+  launch.divisor(columns_of(y.shape) / sets.apart);
   launch.define("RESULT", result).define("ROUND", truncates ? "TRUNCATED" : "ENCODE");
 }
 

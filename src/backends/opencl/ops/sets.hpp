@@ -28,9 +28,6 @@ struct Sets {
 
 inline constexpr int kMostWindowAxes = 4;
 
-/// 4 if that divides the last axis, or else 1. Each width is another program to build.
-inline int lanes_of(const Shape& shape) { return !shape.empty() && shape.back() % 4 == 0 ? 4 : 1; }
-
 /// Macros of kernels/folds.cl.
 struct Fold {
   /// What follows FOLD_.

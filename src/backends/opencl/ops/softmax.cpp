@@ -40,7 +40,7 @@ void lower(const Context& context, NodeId id) {
   const Node& node = context.node(id);
   const Softmax& op = *node.op.as<Softmax>();
   const TensorType& x = context.type(node.inputs[0]);
-  const int lanes = lanes_of(x.shape);
+  const int lanes = lanes_of(columns_of(x.shape));
   const Sets sets =
       Sets::along(context.dense(node.inputs[0]), x.shape, {normalize_axis(op.axis, x.rank())}, lanes, lanes);
   const Store store(context, id);

@@ -1,7 +1,6 @@
 // Transpose and DepthToSpace.
 #include "backends/opencl/copy.hpp"
 #include "backends/opencl/families.hpp"
-#include "backends/opencl/ops/axis_names.hpp"
 #include "graph/ops/movement.hpp"
 
 namespace ulna::opencl {
@@ -13,37 +12,16 @@ constexpr Index kTile = 32;
 constexpr Index kThinnestTiled = 12;
 constexpr std::array<Index, 3> kTileGroups = {256, 128, 64};
 
-struct Axis {
-  Index size;
-  Index from;
-  Index to;
-};
-
-/// The output's axes, innermost first, merged where they are neighbours in the input too.
-std::vector<Axis> merged_axes(const Shape& shape, const Ints& from) {
-  const Ints to = strides_of(shape);
-  std::vector<Axis> axes;
-  for (int i = shape.size() - 1; i >= 0; --i) {
-    if (shape[i] == 1) continue;
-    if (!axes.empty() && from[i] == axes.back().from * axes.back().size) {
-      axes.back().size *= shape[i];
-    } else {
-      axes.push_back({shape[i], from[i], to[i]});
-    }
-  }
-  return axes;
-}
-
 /// A transpose whose innermost axis changes, as a stack of planes.
 class Planes {
  public:
-  Planes(View x, View y, std::vector<Axis> axes) : x_(std::move(x)), y_(std::move(y)), others_(std::move(axes)) {
-    const auto innermost_of_x = std::ranges::find(others_, 1, &Axis::from);
+  Planes(View x, View y, std::vector<CopyAxis> axes) : x_(std::move(x)), y_(std::move(y)), others_(std::move(axes)) {
+    const auto innermost_of_x = std::ranges::find(others_, 1, &CopyAxis::from);
     rows_ = others_[0];
     columns_ = *innermost_of_x;
     others_.erase(innermost_of_x);
     others_.erase(others_.begin());
-    for (const Axis& axis : others_) count_ *= axis.size;
+    for (const CopyAxis& axis : others_) count_ *= axis.size;
   }
 
   bool suits_tiles(const DeviceFacts& facts) const {
@@ -57,7 +35,8 @@ class Planes {
     Launch launch = start("transpose_tiles");
     launch.define("GROUP", group).divisor(across, columns_.size).divisor(down, rows_.size);
     launch.groups({across * down * count_, 1, 1}, group).label(fmt::format("tiles by {}", group));
-    return with_other_axes(std::move(launch));
+    add_axes(launch, others_);
+    return launch;
   }
 
   Launch by_blocks() const {
@@ -68,7 +47,8 @@ class Planes {
     Launch launch = start("transpose_blocks");
     launch.define("ROWS", rows).define("COLUMNS", columns).items(items);
     launch.number(items).divisor(columns_.size / columns).divisor(rows_.size / rows);
-    return with_other_axes(std::move(launch));
+    add_axes(launch, others_);
+    return launch;
   }
 
  private:
@@ -78,17 +58,11 @@ class Planes {
     return launch;
   }
 
-  Launch with_other_axes(Launch launch) const {
-    launch.define("AXES(X)", axis_names(others_.size()));
-    for (const Axis& axis : others_) launch.divisor(axis.size).number(axis.from, axis.to);
-    return launch;
-  }
-
   View x_;
   View y_;
-  Axis rows_{};
-  Axis columns_{};
-  std::vector<Axis> others_;
+  CopyAxis rows_{};
+  CopyAxis columns_{};
+  std::vector<CopyAxis> others_;
   Index count_ = 1;
 };
 
@@ -98,7 +72,7 @@ void add_transpose(const Context& context, NodeId id, const Shape& shape, const 
   const View y = context.dense(context.node(id).outputs[0]).raw();
   const Shape result = permute(shape, permutation);
   const Ints from = permute(strides_of(shape), permutation);
-  std::vector<Axis> axes = merged_axes(result, from);
+  std::vector<CopyAxis> axes = merged_axes(result, from, strides_of(result));
   if (axes.empty() || axes[0].from == 1)
     return context.add("transpose", {id}, copy_launch(result, {x, 0, from}, {y, 0, strides_of(result)}));
 

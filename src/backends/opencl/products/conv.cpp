@@ -1,31 +1,13 @@
 #include "backends/opencl/products/conv.hpp"
 
 #include "backends/opencl/families.hpp"
+#include "backends/opencl/products/declines.hpp"
 #include "backends/opencl/products/product.hpp"
 #include "graph/ops/movement.hpp"
 #include "graph/ops/quantize.hpp"
 
 namespace ulna::opencl {
 namespace {
-
-/// A kernel's arguments grow with the axes.
-constexpr int kMostAxes = 4;
-
-std::string decline_rank(const Graph& graph, const Node& node) {
-  const TensorType& w = graph.type(node.inputs[1]);
-  return w.ranked && w.rank() <= kMostAxes + 2 ? "" : fmt::format("it takes at most {} spatial axes", kMostAxes);
-}
-
-template <auto kDeclineTypes>
-std::string decline_conv(const DeviceFacts& facts, const Graph& graph, const Node& node) {
-  const std::string reason = kDeclineTypes(facts, graph, node);
-  return reason.empty() ? decline_rank(graph, node) : reason;
-}
-
-std::string decline_transposed(const DeviceFacts& facts, const Graph& graph, const Node& node) {
-  if (graph.constant(node.inputs[1]) == nullptr) return "it takes only constant weights";
-  return decline_conv<decline_product>(facts, graph, node);
-}
 
 Product start_convolution(const Context& context, NodeId id, const ConvGeometry& g) {
   Product product = start_product(context, id);
@@ -48,7 +30,7 @@ NodeId planar_source(const Context& context, NodeId id, const ConvGeometry& g) {
 
 void lower_conv(const Context& context, NodeId id) {
   const Node& node = context.node(id);
-  const Conv& op = node.op.is<Conv>() ? *node.op.as<Conv>() : node.op.as<IntegerConv>()->conv;
+  const Conv& op = conv_of(node);
   const ConvGeometry g = op.geometry(context.operands(id));
   if (node.op.is<Conv>() && context.graph().constant(node.inputs[1]) != nullptr &&
       (lower_if_separable(context, id, g, op.clamp) || lower_if_depthwise(context, id, g, op.clamp) ||
@@ -67,8 +49,7 @@ void lower_conv(const Context& context, NodeId id) {
   if (!product.is_planar && is_pointwise(w)) {
     product.images *= element_count(w.output);
   } else {
-    for (int i = 0; i < w.rank(); ++i)
-      product.axes.push_back({w.input[i], w.output[i], w.kernel[i], w.strides[i], w.dilations[i], w.before[i]});
+    for (int i = 0; i < w.rank(); ++i) product.axes.push_back({WindowAxis::of(w, i)});
   }
   add_product(context, id, std::move(product), {g.group_stride, g.out_stride, g.tap_stride, g.in_stride},
               ProductEnd(context, id, g.groups * g.out_channels, op.clamp));
@@ -106,13 +87,12 @@ void lower_transposed(const Context& context, NodeId id) {
     const Index stride = w.strides[i];
     const Index taps = ceil_div(w.extent(i), stride);
     const Index first = floor_div(w.before[i], stride);
-    product.axes.push_back({.input = w.input[i],
-                            .output = floor_div(w.output[i] - 1 + w.before[i], stride) - first + 1,
-                            .kernel = taps,
-                            .before = taps - 1 - first,
-                            .phases = stride,
-                            .crop = w.before[i] - first * stride,
-                            .y_size = w.output[i]});
+    const WindowAxis window = {.input = w.input[i],
+                               .output = floor_div(w.output[i] - 1 + w.before[i], stride) - first + 1,
+                               .kernel = taps,
+                               .before = taps - 1 - first};
+    product.axes.push_back({window, /*phases=*/stride, /*crop=*/w.before[i] - first * stride, /*y_size=*/w.output[i]});
+    narrow_index(window.output * stride);
     panels.columns = narrow_index(checked_mul(panels.columns, stride));
     panels.taps = narrow_index(checked_mul(panels.taps, taps));
   }
@@ -129,13 +109,17 @@ void lower_transposed(const Context& context, NodeId id) {
 
 }  // namespace
 
+const Conv& conv_of(const Node& node) {
+  return node.op.is<Conv>() ? *node.op.as<Conv>() : node.op.as<IntegerConv>()->conv;
+}
+
 bool is_pointwise(const WindowGeometry& w) {
   return w.taps() == 1 && element_count(w.strides) == 1 && w.input == w.output && w.before == Ints::filled(w.rank(), 0);
 }
 
 std::vector<OpLowering> conv_lowerings() {
-  return {{&kKindOf<Conv>, decline_conv<decline_product>, lower_conv},
-          {&kKindOf<IntegerConv>, decline_conv<decline_integer_product>, lower_conv},
+  return {{&kKindOf<Conv>, decline_conv, lower_conv},
+          {&kKindOf<IntegerConv>, decline_conv, lower_conv},
           {&kKindOf<ConvTranspose>, decline_transposed, lower_transposed}};
 }
 

@@ -6,6 +6,9 @@
 
 namespace ulna::opencl {
 
+/// Of a Conv or an IntegerConv.
+const Conv& conv_of(const Node& node);
+
 /// Whether each output reads just the input at its own place.
 bool is_pointwise(const WindowGeometry& w);
 

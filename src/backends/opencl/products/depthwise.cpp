@@ -1,6 +1,7 @@
 #include "backends/opencl/products/conv.hpp"
 #include "backends/opencl/products/product_end.hpp"
 #include "backends/opencl/products/weights.hpp"
+#include "backends/opencl/window.hpp"
 
 namespace ulna::opencl {
 namespace {
@@ -52,7 +53,9 @@ bool lower_if_depthwise(const Context& context, NodeId id, const ConvGeometry& g
   if (g.in_channels != 1 || g.groups == 1 || g.window.rank() > 2) return false;
   const Node& node = context.node(id);
   const WindowGeometry w = on_two_axes(g.window);
+  for (const int axis : {0, 1}) require_narrow(WindowAxis::of(w, axis));
   const Index channels = g.groups * g.out_channels;
+  narrow_index(w.taps() * channels);
   const DType factor = context.type(node.inputs[0]).quant ? DType::Int32 : DType::Float32;
   const View weights = context.packed({&node, "depthwise"}, factor, w.taps() * channels, [&](std::byte* to) {
     const WeightReader reader(context, id);
@@ -63,7 +66,7 @@ bool lower_if_depthwise(const Context& context, NodeId id, const ConvGeometry& g
     }
   });
   const ProductEnd end(context, id, channels, clamp);
-  const int lanes = channels % 4 == 0 ? 4 : 1;
+  const int lanes = lanes_of(channels);
   const std::vector<Patch> patches = patches_for(context.facts(), w, g.batch * channels / lanes);
   const auto make = [&](int number) {
     const Patch patch = patches[number];
@@ -72,8 +75,8 @@ bool lower_if_depthwise(const Context& context, NodeId id, const ConvGeometry& g
     launch.define("ITEM_HEIGHT", patch.height).define("ITEM_WIDTH", patch.width);
     for (const int axis : {0, 1}) {
       const std::string name = axis == 0 ? "_Y" : "_X";
-      launch.define("KERNEL" + name, w.kernel[axis]).define("STRIDE" + name, narrow_index(w.strides[axis]));
-      launch.define("DILATION" + name, narrow_index(w.dilations[axis]));
+      launch.define("KERNEL" + name, w.kernel[axis]).define("STRIDE" + name, w.strides[axis]);
+      launch.define("DILATION" + name, w.dilations[axis]);
     }
     launch.define("UNROLLS", w.taps() <= kMostTapsUnrolled ? 1 : 0).define("MULTIPLIES", g.out_channels > 1 ? 1 : 0);
     launch.define("IN_STEPS", context.type(node.inputs[0]).quant ? 1 : 0);

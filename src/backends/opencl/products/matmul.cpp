@@ -1,6 +1,7 @@
 #include "graph/ops/matmul.hpp"
 
 #include "backends/opencl/families.hpp"
+#include "backends/opencl/products/declines.hpp"
 #include "backends/opencl/products/product.hpp"
 #include "graph/ops/quantize.hpp"
 
@@ -38,7 +39,7 @@ void lower(const Context& context, NodeId id) {
   if (op.transpose_a && operands.rank(0) > 1) {
     product.x = context.dense(node.inputs[0]);
     product.is_planar = true;
-    product.axes = {{.input = g.m, .output = g.m}};
+    product.axes = {ProductAxis{{.input = g.m, .output = g.m}}};
   } else {
     product.images *= g.m;
   }
@@ -55,7 +56,7 @@ void lower(const Context& context, NodeId id) {
 }  // namespace
 
 std::vector<OpLowering> matmul_lowerings() {
-  return {{&kKindOf<MatMul>, decline_product, lower}, {&kKindOf<IntegerMatMul>, decline_integer_product, lower}};
+  return {{&kKindOf<MatMul>, decline_product, lower}, {&kKindOf<IntegerMatMul>, decline_product, lower}};
 }
 
 }  // namespace ulna::opencl

@@ -1,6 +1,7 @@
 #include "backends/opencl/products/product.hpp"
 
 #include "backends/opencl/products/tiles.hpp"
+#include "backends/opencl/window.hpp"
 
 namespace ulna::opencl {
 namespace {
@@ -32,7 +33,7 @@ void add_parameters(Launch& launch, const Product& product) {
   launch.input("x", product.x).input("w", product.weights);
   add_optional_inputs(launch, "PRODUCT_INPUTS(X)", product.inputs);
   narrow_index(panels.chunks() * panels.positions());
-  launch.number(product.rows(), panels.columns, panels.chunks(), panels.positions());
+  launch.number(narrow_count(product.rows()), narrow_count(panels.columns), panels.chunks(), panels.positions());
   if (product.is_grouped) {
     launch.number(0, panels.channels, 0, product.phase_columns > 0 ? product.phase_columns : panels.columns);
   } else {
@@ -42,13 +43,12 @@ void add_parameters(Launch& launch, const Product& product) {
   for (const ProductAxis& axis : product.axes) plane *= axis.input;
   launch.divisor(panels.tap_chunks(), panels.channels);
   launch.divisor(std::max({product.phase_columns, product.flat_length, Index{1}}), plane);
-  std::string names;
+  launch.define_axes(product.axes.size());
   for (auto axis = product.axes.rbegin(); axis != product.axes.rend(); ++axis) {
-    names += fmt::format("X(axis{}) ", axis - product.axes.rbegin());
+    require_narrow(*axis);
     launch.divisor(axis->output, axis->input).divisor(axis->kernel, axis->dilation).divisor(axis->phases, axis->y_size);
     launch.number(axis->stride, axis->before, axis->crop, 0);
   }
-  launch.define("AXES(X)", names);
 }
 
 }  // namespace
@@ -117,7 +117,7 @@ Choice gemm_choice(const Context& context, const Product& product, const Product
     launch.label(fmt::format("{} of {}x{}x{}{} as {}", size.count, size.rows, size.columns, size.chunks,
                              product.filter.empty() ? "" : " filtered", tile.name()));
     add_parameters(launch, product);
-    end.add_to(launch, y_columns % 4 == 0 ? 4 : 1);
+    end.add_to(launch, lanes_of(y_columns));
     const Index across = ceil_div(size.columns, tile.columns());
     const Index down = ceil_div(size.rows, tile.rows());
     return launch.divisor(across).divisor(down).groups({narrow_index(across * down * size.count), 1, 1}, tile.items());

@@ -3,17 +3,11 @@
 
 #include "backends/opencl/products/product_end.hpp"
 #include "backends/opencl/products/weights.hpp"
+#include "backends/product_form.hpp"
 
 namespace ulna::opencl {
 
-/// Tap k of output o reads the input at o * stride + k * dilation - before.
-struct ProductAxis {
-  Index input = 1;
-  Index output = 1;
-  Index kernel = 1;
-  Index stride = 1;
-  Index dilation = 1;
-  Index before = 0;
+struct ProductAxis : WindowAxis {
   /// For a transposed convolution: phase p of output o is y's pixel o * phases + p - crop, of `y_size`.
   Index phases = 1;
   Index crop = 0;

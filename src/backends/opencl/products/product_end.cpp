@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "backends/opencl/fixed_point.hpp"
+#include "backends/product_form.hpp"
 #include "backends/reference/tflite/product.hpp"
 #include "graph/ops/matmul.hpp"
-#include "graph/ops/quantize.hpp"
 
 namespace ulna::opencl {
 namespace {
@@ -24,6 +24,14 @@ double largest_bias(const Context& context, NodeId id) {
   for (const Index value : context.operands(id).all_ints(2))
     largest = std::max(largest, std::abs(static_cast<double>(value)));
   return largest;
+}
+
+/// Whether `scales_down` holds for all of a product's multipliers, however they round.
+bool only_scales_down(const Operands& operands, const Element& y) {
+  const auto [least, most] = std::ranges::minmax(operands.type(1).quant->scales);
+  const float x_scale = operands.type(0).quant->scale();
+  const double product = std::max(double{x_scale * most}, double{x_scale} * most);
+  return least >= 0 && product < 0.999 * y.quant->scale();
 }
 
 DType integers_for(double magnitude) { return magnitude <= INT32_MAX ? DType::Int32 : DType::Int64; }
@@ -67,8 +75,9 @@ ProductEnd::ProductEnd(const Context& context, NodeId id, Index channels, Interv
   }
   const TensorType& y = context.type(node.outputs[0]);
   if (!y.quant) return;
-  sum_ = integers_for(largest_sum(context, id));
-  biased_ = integers_for(largest_sum(context, id) + largest_bias(context, id));
+  const double largest = largest_sum(context, id);
+  sum_ = integers_for(largest);
+  biased_ = integers_for(largest + largest_bias(context, id));
   const auto [least, most] = step_bounds(y, clamp, node.arithmetic);
   bounds_ = {static_cast<float>(least), static_cast<float>(most)};
   if (node.arithmetic == Arithmetic::Tflite) {
@@ -87,13 +96,14 @@ ProductEnd::ProductEnd(const Context& context, NodeId id, Index channels, Interv
 void ProductEnd::add_multipliers(const Context& context, NodeId id, Index channels) {
   const Node& node = context.node(id);
   const Operands operands = context.operands(id);
-  const std::vector<Multiplier> all =
-      reference::tflite::product_multipliers(operands, context.type(node.outputs[0]), node.op.is<MatMul>());
+  const TensorType& y = context.type(node.outputs[0]);
   const bool is_wide = reference::tflite::has_wide_sums(operands);
-  const bool is_quick = biased_ == DType::Int32 && std::ranges::all_of(all, scales_down);
+  const bool is_quick = biased_ == DType::Int32 && only_scales_down(operands, y);
   rescale_ = is_wide ? "rescaled_wide" : is_quick ? "rescaled_down" : "rescaled";
+  std::vector<Multiplier> all;
   const auto add = [&](std::string_view name, DType dtype, FunctionRef<Index(const Multiplier&)> part) {
     inputs_.emplace_back(name, context.packed({&node, name, {channels}}, dtype, channels, [&](std::byte* to) {
+      if (all.empty()) all = reference::tflite::product_multipliers(operands, y, node.op.is<MatMul>());
       for (Index c = 0; c < channels; ++c) store_int(dtype, to, c, part(all[c % all.size()]));
     }));
   };
@@ -109,29 +119,6 @@ void ProductEnd::add_to(Launch& launch, int lanes) const {
   launch.real(bounds_.lo, bounds_.hi);
   add_optional_inputs(launch, "END_INPUTS(X)", inputs_);
   store_.add_to(launch, lanes);
-}
-
-bool is_integer_product(const Node& node) { return node.op.is<IntegerConv>() || node.op.is<IntegerMatMul>(); }
-
-std::string decline_product(const DeviceFacts& facts, const Graph& graph, const Node& node) {
-  const TensorType& x = graph.type(node.inputs[0]);
-  const TensorType& w = graph.type(node.inputs[1]);
-  const bool is_constant = graph.constant(node.inputs[1]) != nullptr;
-  if (!is_constant && !computes_as_float(w)) return no_kernel_for_types(graph, node);
-  if (x.quant && width_of(w.dtype) > width_of(x.dtype)) return no_kernel_for_types(graph, node);
-  return decline_unless_reals(facts, graph, node);
-}
-
-std::string decline_integer_product(const DeviceFacts& /*facts*/, const Graph& graph, const Node& node) {
-  const ValueId of_x = node.input(2);
-  const ValueId of_weights = node.input(3);
-  if (of_x != kNoValue && (!graph.type(of_x).ranked || graph.type(of_x).size() != 1))
-    return "it takes one zero point for all of its input";
-  if (of_weights == kNoValue) return {};
-  const bool is_constant = graph.constant(node.inputs[1]) != nullptr && graph.constant(of_weights) != nullptr;
-  return is_constant && graph.type(of_weights).rank() <= 1
-             ? ""
-             : "it takes zero points only for constant weights, and at most one for each output channel";
 }
 
 }  // namespace ulna::opencl

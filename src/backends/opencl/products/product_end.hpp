@@ -40,12 +40,4 @@ class ProductEnd {
 /// The largest magnitude that a sum of a quantised product can have, without its bias.
 double largest_sum(const Context& context, NodeId id);
 
-bool is_integer_product(const Node& node);
-
-/// Takes floats, perhaps with constant quantised weights, and quantised products whose weights are no wider than x.
-std::string decline_product(const DeviceFacts& facts, const Graph& graph, const Node& node);
-
-/// For IntegerConv and IntegerMatMul.
-std::string decline_integer_product(const DeviceFacts& facts, const Graph& graph, const Node& node);
-
 }  // namespace ulna::opencl

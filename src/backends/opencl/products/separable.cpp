@@ -54,7 +54,8 @@ bool lower_if_separable(const Context& context, NodeId id, const ConvGeometry& g
   product.inputs.emplace_back("filter", filter_of(context, id, g, clamp));
   product.filter = w.kernel;
   for (const int i : {0, 1})
-    product.axes.push_back({.input = w.input[i], .output = w.output[i], .stride = w.strides[i], .before = w.before[i]});
+    product.axes.push_back(
+        {{.input = w.input[i], .output = w.output[i], .stride = w.strides[i], .before = w.before[i]}});
   add_product(context, next, std::move(product),
               {pointwise.group_stride, pointwise.out_stride, pointwise.tap_stride, pointwise.in_stride},
               ProductEnd(context, next, pointwise.out_channels, op->clamp), id);

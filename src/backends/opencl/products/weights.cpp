@@ -1,7 +1,7 @@
 #include "backends/opencl/products/weights.hpp"
 
 #include "backends/opencl/products/product_end.hpp"
-#include "graph/ops/quantize.hpp"
+#include "backends/product_form.hpp"
 
 namespace ulna::opencl {
 namespace {

@@ -35,13 +35,12 @@ Index best_tile(const DeviceFacts& facts, const ConvGeometry& g) {
   for (const Index tile : {2, 4}) {
     const Index planes = (tile + 2) * (tile + 2);
     const Index rows = planes * round_up(tile_count(g, tile), 16);
+    const double scratch = 4 * static_cast<double>(rows) * static_cast<double>(g.in_channels + g.out_channels);
     // Each plane is written and then read.
-    const auto bytes =
-        4 * (2 * static_cast<double>(rows * (g.in_channels + g.out_channels)) + static_cast<double>(planes) * matrix);
+    const double bytes = 2 * scratch + 4 * static_cast<double>(planes) * matrix;
     const double cost = static_cast<double>(rows) * matrix + kByteCost * bytes +
                         2 * kLaunchCost * static_cast<double>(facts.compute_units);
-    const Index scratch = 4 * rows * (g.in_channels + g.out_channels);
-    if (cost >= least || scratch > std::min<Index>(facts.largest_allocation, INT32_MAX)) continue;
+    if (cost >= least || scratch > std::min<double>(static_cast<double>(facts.largest_allocation), INT32_MAX)) continue;
     least = cost;
     best = tile;
   }
