@@ -9,6 +9,7 @@
 #include "cli/compile.hpp"
 #include "cli/inputs.hpp"
 #include "core/stopwatch.hpp"
+#include "diagnosis/times.hpp"
 #include "reports/json.hpp"
 #include "runtime/api.hpp"
 #include "ulna/opencl.hpp"
@@ -34,8 +35,7 @@ void time_runs(FunctionRef<void()> run, double seconds, reports::Benchmark& repo
       times[slot] = ms;
     }
   } while (begin.ms() < 1000 * seconds);
-  std::ranges::sort(times);
-  report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  report.median_ms = diagnosis::sort_for_median(times);
   report.p99_ms = times[(times.size() * 99 - 1) / 100];
 }
 

@@ -4,7 +4,9 @@
 #include "cli/commands.hpp"
 #include "cli/compile.hpp"
 #include "cli/inputs.hpp"
+#include "cli/sources.hpp"
 #include "core/error.hpp"
+#include "diagnosis/compare.hpp"
 #include "reports/json.hpp"
 
 namespace ulna::cli {
@@ -97,10 +99,8 @@ std::vector<Tensor> read_expected(const std::vector<std::string>& words, const s
   std::vector<Tensor> expected(outputs.size());
   std::size_t next = 0;
   for (const std::string& word : words) {
-    const auto named =
-        std::ranges::find_if(outputs, [&](const TensorInfo& output) { return word.starts_with(output.name + '='); });
-    if (named != outputs.end()) {
-      expected[named - outputs.begin()] = read_npy(word.substr(named->name.size() + 1));
+    if (const auto named = named_tensor("--expect", word, outputs, "output")) {
+      expected[*named] = read_npy(word.substr(outputs[*named].name.size() + 1));
     } else if (std::filesystem::is_directory(word)) {
       for (std::size_t i = 0; i < outputs.size(); ++i)
         expected[i] = read_npy(std::filesystem::path(word) / fmt::format("output_{}.npy", i));
@@ -125,7 +125,7 @@ void compare(const Arguments& arguments) {
   if (arguments.original) how.original = load(*arguments.original, arguments.load);
   Comparison result;
   with_any_inputs(arguments, model, program, notes, [&](const std::vector<Tensor>& inputs) {
-    result = ulna::compare(model, inputs, arguments.options, how);
+    result = diagnosis::compare(model, program, inputs, arguments.options, how);
   });
   if (arguments.inputs.empty() && !program.inputs().empty())
     notes.add("the inputs are made up. Real ones, with -i, tell more");

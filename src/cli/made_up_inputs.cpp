@@ -2,26 +2,11 @@
 
 #include "cli/inputs.hpp"
 #include "core/tensor_type.hpp"
+#include "diagnosis/named_sizes.hpp"
 #include "runtime/api.hpp"
 
 namespace ulna::cli {
 namespace {
-
-/// The sizes that files and --shape set for named dimensions, such as the length that a mask shares with its tokens.
-std::map<std::string, Index> named_sizes(const std::vector<Tensor>& tensors, const std::vector<TensorInfo>& declared,
-                                         const Options& options) {
-  std::map<std::string, Index> sizes;
-  for (std::size_t i = 0; i < declared.size(); ++i) {
-    const auto asked = options.shapes.find(declared[i].name);
-    const std::vector<Index>& shape = asked != options.shapes.end() ? asked->second : tensors[i].shape();
-    if (!declared[i].shape || declared[i].shape->size() != shape.size()) continue;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      const std::string& name = (*declared[i].shape)[axis].name;
-      if (!name.empty()) sizes.emplace(name, shape[axis]);
-    }
-  }
-  return sizes;
-}
 
 /// Wide integers are mostly indices, lengths and masks, and must stay small. Only the name tells which.
 void fill(Tensor& tensor, const TensorInfo& input, std::mt19937& random) {
@@ -52,20 +37,17 @@ void fill(Tensor& tensor, const TensorInfo& input, std::mt19937& random) {
 void make_up_inputs(std::vector<Tensor>& tensors, const Options& options, const Model& model, const Program& program,
                     Notes& notes) {
   const EnforceLimits enforced(model.impl().budget);
-  const std::map<std::string, Index> sizes = named_sizes(tensors, model.inputs(options.entry), options);
+  const diagnosis::NamedSizes sizes(model.inputs(options.entry), options, tensors);
   std::mt19937 random(0);
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (tensors[i]) continue;
     const TensorInfo& input = program.inputs()[i];
     require(input.shape.has_value(), "the model gives input {} no shape. Give it one with --shape, or a file with -i",
             quote(input.name));
-    Shape shape;
-    bool guessed = false;
-    for (const Dimension& dimension : *input.shape) {
-      const auto known = dimension.dynamic ? sizes.find(dimension.name) : sizes.end();
-      guessed |= known == sizes.end() && is_open(dimension, shape.empty());
-      shape.push_back(known != sizes.end() ? known->second : dimension.size < 0 ? 1 : dimension.size);
-    }
+    const Shape shape = sizes.shape_for(*input.shape);
+    const bool guessed = std::ranges::any_of(*input.shape, [&](const Dimension& dimension) {
+      return is_open(dimension, &dimension == input.shape->data()) && !sizes.sets(dimension);
+    });
     tensors[i] = uninitialized_tensor(input.dtype, shape);
     fill(tensors[i], input, random);
     if (guessed) {

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cmath>
 #include <memory>
 
 #include "cli/input_limits.hpp"
@@ -49,47 +48,6 @@ Picture upright(const std::uint8_t* stored, Index height, Index width, Index cha
   return picture;
 }
 
-/// Weights are multiples of 2^-22, as Pillow's are, so that a sum near a half rounds the same way.
-constexpr double kWeightSteps = 1 << 22;
-
-/// The weights of the old samples from `first` on, in one new sample.
-struct Taps {
-  Index first = 0;
-  std::vector<double> weights = {};
-};
-
-Taps triangle_taps(Index position, Index old_size, Index new_size) {
-  const double step = static_cast<double>(old_size) / static_cast<double>(new_size);
-  const double radius = std::max(step, 1.0);
-  const double centre = (static_cast<double>(position) + 0.5) * step;
-  Taps taps{std::max<Index>(std::llround(centre - radius), 0)};
-  const Index end = std::min<Index>(std::llround(centre + radius), old_size);
-  double total = 0;
-  for (Index i = taps.first; i < end; ++i) {
-    total += taps.weights.emplace_back(std::max(1 - std::abs(static_cast<double>(i) + 0.5 - centre) / radius, 0.0));
-  }
-  for (double& weight : taps.weights) weight = std::round(weight / total * kWeightSteps) / kWeightSteps;
-  return taps;
-}
-
-/// Resizes the middle axis of [outer, size, inner].
-void resize_axis(const std::uint8_t* from, Index outer, Index old_size, Index new_size, Index inner, std::uint8_t* to) {
-  for (Index position = 0; position < new_size; ++position) {
-    const Taps taps = triangle_taps(position, old_size, new_size);
-    for (Index o = 0; o < outer; ++o) {
-      for (Index i = 0; i < inner; ++i) {
-        Index source = (o * old_size + taps.first) * inner + i;
-        double sum = 0;
-        for (const double weight : taps.weights) {
-          sum += weight * from[source];
-          source += inner;
-        }
-        to[(o * new_size + position) * inner + i] = static_cast<std::uint8_t>(std::min(std::lround(sum), 255L));
-      }
-    }
-  }
-}
-
 }  // namespace
 
 bool is_picture(std::span<const std::byte> file) {
@@ -104,6 +62,9 @@ Picture decode_picture(std::span<const std::byte> file, int channels) {
   int width = 0;
   int height = 0;
   int stored_channels = 0;
+  // Apple's tools write PNG files with blue first, and with the colours multiplied by their opacity.
+  stbi_convert_iphone_png_to_rgb(1);
+  stbi_set_unpremultiply_on_load(1);
   if (stbi_info_from_memory(data, size, &width, &height, &stored_channels)) check_size(height, width);
   const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
       stbi_load_from_memory(data, size, &width, &height, &stored_channels, channels), stbi_image_free);
@@ -130,14 +91,6 @@ std::vector<std::byte> encode_png(const Picture& picture) {
     throw std::bad_alloc();
   }
   return file;
-}
-
-Picture resize(const Picture& picture, Index height, Index width) {
-  Picture rows = blank_picture(picture.height, width, picture.channels);
-  Picture result = blank_picture(height, width, picture.channels);
-  resize_axis(picture.bytes.data(), picture.height, picture.width, width, picture.channels, rows.bytes.data());
-  resize_axis(rows.bytes.data(), 1, picture.height, height, width * picture.channels, result.bytes.data());
-  return result;
 }
 
 }  // namespace ulna::cli

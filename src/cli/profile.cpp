@@ -6,22 +6,18 @@
 #include "cli/compile.hpp"
 #include "cli/inputs.hpp"
 #include "core/os/processor.hpp"
+#include "diagnosis/times.hpp"
 #include "reports/html.hpp"
 #include "reports/json.hpp"
 
 namespace ulna::cli {
 namespace {
 
+using diagnosis::sum_of_ms;
 using Node = Profile::Node;
 
 constexpr int kNodesShown = 20;
 constexpr std::size_t kMostListed = 6;
-
-double sum_of_ms(const Profile& profile) {
-  double ms = 0;
-  for (const Node& node : profile.nodes) ms += node.ms;
-  return ms;
-}
 
 double percent(double part, double whole) { return whole > 0 ? 100 * part / whole : 0; }
 

@@ -38,7 +38,8 @@ bool is_sound(std::span<const std::byte> file) {
 
 SoundFile read_sound(const std::string& path) {
   SF_INFO info{};
-  const std::unique_ptr<SNDFILE, decltype(&sf_close)> file(sf_open(path.c_str(), SFM_READ, &info), sf_close);
+  const char* name = path == "-" ? "./-" : path.c_str();  // To libsndfile, a dash is standard input.
+  const std::unique_ptr<SNDFILE, decltype(&sf_close)> file(sf_open(name, SFM_READ, &info), sf_close);
   if (!file) fail("cannot decode the recording ({}). It may be damaged or cut short", quote(sf_strerror(nullptr)));
   require(info.frames > 0, "the recording is empty");
   Sound sound = silence(info.samplerate, info.channels, info.frames);

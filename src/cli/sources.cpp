@@ -11,22 +11,6 @@ namespace {
 
 using Sources = std::vector<std::optional<Source>>;
 
-/// The input that `-i NAME=FILE` names, or nothing for a plain FILE. Both a name and a path may hold "=", so the
-/// reading under which the file exists wins, and then the longest name.
-std::optional<std::size_t> named_input(const std::string& word, const std::vector<TensorInfo>& inputs) {
-  std::optional<std::size_t> named;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!word.starts_with(inputs[i].name + '=')) continue;
-    if (exists(word.substr(inputs[i].name.size() + 1))) return i;
-    if (!named || inputs[i].name.size() > inputs[*named].name.size()) named = i;
-  }
-  if (exists(word)) return std::nullopt;
-  require(named || word.find('=') == std::string::npos,
-          "-i {}: there is no such file, and it starts with no input's name. The inputs are {}", quote(word),
-          list_names(inputs));
-  return named;
-}
-
 /// Empty unless the file is a zip archive.
 std::vector<std::string> arrays_in(const std::string& path) try {
   std::error_code error;
@@ -80,13 +64,28 @@ bool exists(const std::string& path) {
   return std::filesystem::exists(path, error);
 }
 
+std::optional<std::size_t> named_tensor(std::string_view flag, const std::string& word,
+                                        const std::vector<TensorInfo>& tensors, std::string_view role) {
+  std::optional<std::size_t> named;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (!word.starts_with(tensors[i].name + '=')) continue;
+    if (exists(word.substr(tensors[i].name.size() + 1))) return i;
+    if (!named || tensors[i].name.size() > tensors[*named].name.size()) named = i;
+  }
+  if (exists(word)) return std::nullopt;
+  require(named || word.find('=') == std::string::npos,
+          "{0} {1}: there is no such file, and it starts with no {2}'s name. The {2}s are {3}", flag, quote(word), role,
+          list_names(tensors));
+  return named;
+}
+
 Sources assign_sources(const std::vector<std::string>& words, const std::vector<TensorInfo>& inputs, Notes& notes) {
   require(words.size() <= inputs.size(), "-i was given {}, but the model has {}: {}", counted(words.size(), "time"),
           counted(inputs.size(), "input"), list_names(inputs));
   Sources sources(inputs.size());
   std::vector<std::string> unnamed_words;
   for (const std::string& word : words) {
-    if (const auto i = named_input(word, inputs)) {
+    if (const auto i = named_tensor("-i", word, inputs, "input")) {
       require(!sources[*i], "input {} is given twice", quote(inputs[*i].name));
       sources[*i] = source_for_one_input(word.substr(inputs[*i].name.size() + 1), inputs[*i]);
     } else {

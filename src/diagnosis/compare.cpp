@@ -33,6 +33,11 @@ bool quantizes(const Graph& graph) {
   return false;
 }
 
+/// Whole numbers that stand for no real ones have no share of their size to be off by.
+Allowance allowance_for(const Element& element, double step, double share, double share_of_elements) {
+  return {is_float(element.dtype) || step > 0 ? share : 0, step, share_of_elements};
+}
+
 constexpr auto kOrdinaryBackends = [](const Options& options) { return make_backends(options); };
 
 class Comparer {
@@ -114,11 +119,9 @@ class Comparer {
       if (!expected[i]) continue;
       const Element element = real_element(graph, graph.outputs()[i]);
       const bool is_stored = expected[i].dtype() == element.dtype || !is_float(expected[i].dtype());
-      const Allowance allowance{is_float(element.dtype) || element.quant ? gathered_ : 0,
-                                element.quant ? element.quant->scale() : 0, gathered_};
-      const Difference found =
-          difference({outputs[i], element.quant}, {expected[i], is_stored ? element.quant : nullptr}, allowance);
-      result_.outputs[i].from_expected = found;
+      result_.outputs[i].from_expected =
+          difference({outputs[i], element.quant}, {expected[i], is_stored ? element.quant : nullptr},
+                     allowance_for(element, element.quant ? element.quant->scale() : 0, gathered_, gathered_));
     }
   }
 
@@ -127,9 +130,8 @@ class Comparer {
  private:
   static Difference measure(const Layer& layer, const Tensor& got, const Tensor& want, double share,
                             double share_of_elements) {
-    const bool is_real = is_float(layer.element.dtype) || layer.step > 0;
     return difference({got, layer.element.quant}, {want, layer.element.quant},
-                      {is_real ? share : 0, layer.step, share_of_elements});
+                      allowance_for(layer.element, layer.step, share, share_of_elements));
   }
   Difference measure_gathered(const Layer& layer, const Tensor& got, const Tensor& want) const {
     return measure(layer, got, want, gathered_, gathered_);
@@ -147,11 +149,9 @@ class Comparer {
   void add_outputs(const std::vector<Tensor>& outputs, FunctionRef<Difference(int, const Tensor&)> measure_output) {
     const Entry& entry = subject_.entry();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const auto layer = std::ranges::find(layers_, entry.graph.outputs()[i], &Layer::value);
+      const int layer = subject_.layer_of_output(i);
       result_.outputs.push_back(
-          {entry.output_names[i], layer != layers_.end()
-                                      ? measure_output(static_cast<int>(layer - layers_.begin()), outputs[i])
-                                      : Difference{.snr_db = HUGE_VAL}});
+          {entry.output_names[i], layer >= 0 ? measure_output(layer, outputs[i]) : Difference{.snr_db = HUGE_VAL}});
     }
   }
 
@@ -200,15 +200,11 @@ class Comparer {
   Comparison result_;
 };
 
-}  // namespace
-
-Comparison compare(const Model& model, const std::vector<Tensor>& inputs, const Options& options,
-                   const CompareOptions& how, MakeBackends make) {
+Comparison compare_compiled(const Model& model, const Program& program, const std::vector<Tensor>& inputs,
+                            const Options& options, const CompareOptions& how, MakeBackends make) {
   require(how.tolerance >= 0 && std::isfinite(how.tolerance), "the tolerance is {}, but must be 0 or more",
           how.tolerance);
   // The ordinary run comes first, since its refusals speak of the model as the caller knows it.
-  const Program program = compile(model, options, [&] { return make(options); });
-  log_compiled(program, options);
   const std::vector<Tensor> outputs = Runner(program).run(inputs);
   require(how.expected.size() <= outputs.size(), "{}the model has {} output(s), but {} are expected",
           model.impl().prefix, outputs.size(), how.expected.size());
@@ -221,6 +217,20 @@ Comparison compare(const Model& model, const std::vector<Tensor>& inputs, const 
   }
   comparer.compare_with_expected(outputs, how.expected);
   return comparer.take();
+}
+
+}  // namespace
+
+Comparison compare(const Model& model, const std::vector<Tensor>& inputs, const Options& options,
+                   const CompareOptions& how, MakeBackends make) {
+  const Program program = compile(model, options, [&] { return make(options); });
+  log_compiled(program, options);
+  return compare_compiled(model, program, inputs, options, how, make);
+}
+
+Comparison compare(const Model& model, const Program& program, const std::vector<Tensor>& inputs,
+                   const Options& options, const CompareOptions& how) {
+  return compare_compiled(model, program, inputs, options, how, kOrdinaryBackends);
 }
 
 }  // namespace ulna::diagnosis

@@ -1,5 +1,6 @@
 #include "diagnosis/dry_run.hpp"
 
+#include "backends/constant_keys.hpp"
 #include "core/subnormals.hpp"
 #include "diagnosis/work.hpp"
 #include "graph/ops/control.hpp"
@@ -91,12 +92,11 @@ class DryRun {
     return flops;
   }
 
-  /// Under the key of an aligned copy, which takes the original's place.
   void count_weights_in_place(const ShapedGraph& shaped, const Step& step) const {
     for (const Access& read : step.reads) {
       const Tensor* constant = shaped.graph().constant(read.value);
       const auto bytes = static_cast<Index>(constant != nullptr ? constant->byte_size() : 0);
-      if (bytes > 0) program_.weights.count({constant->data(), "aligned", {bytes}}, bytes, Side::Host);
+      if (bytes > 0) program_.weights.count(aligned_key(constant->data(), bytes), bytes, Side::Host);
     }
   }
 

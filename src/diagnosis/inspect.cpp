@@ -3,6 +3,7 @@
 #include <set>
 
 #include "diagnosis/dry_run.hpp"
+#include "diagnosis/named_sizes.hpp"
 
 namespace ulna {
 namespace {
@@ -36,18 +37,10 @@ class Census {
   std::set<const void*> seen_;
 };
 
-/// An open dimension gets the size that `shapes` gave another of its name, or else 1, which adds a caveat.
-std::optional<std::vector<TensorType>> types_to_plan_for(const std::vector<TensorInfo>& declared,
-                                                         const std::vector<TensorInfo>& inputs,
+/// Adds a caveat for each input whose sizes are guessed.
+std::optional<std::vector<TensorType>> types_to_plan_for(const std::vector<TensorInfo>& inputs,
+                                                         const diagnosis::NamedSizes& sizes,
                                                          std::vector<std::string>& caveats) {
-  std::map<std::string, Index> named_sizes;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto& [own, fixed] = std::pair(declared[i].shape, inputs[i].shape);
-    for (std::size_t axis = 0; own && fixed && axis < own->size(); ++axis) {
-      if (!(*own)[axis].name.empty() && !(*fixed)[axis].dynamic)
-        named_sizes.emplace((*own)[axis].name, (*fixed)[axis].size);
-    }
-  }
   std::vector<TensorType> types;
   for (const TensorInfo& input : inputs) {
     if (!input.shape) {
@@ -56,14 +49,8 @@ std::optional<std::vector<TensorType>> types_to_plan_for(const std::vector<Tenso
                       quote(input.name)));
       return std::nullopt;
     }
-    Shape shape;
-    bool is_guessed = false;
-    for (const Dimension& dimension : *input.shape) {
-      const auto named = named_sizes.find(dimension.name);
-      is_guessed |= named == named_sizes.end() && dimension.size < 0;
-      shape.push_back(named != named_sizes.end() ? named->second : dimension.size < 0 ? 1 : dimension.size);
-    }
-    if (is_guessed)
+    const Shape shape = sizes.shape_for(*input.shape);
+    if (std::ranges::any_of(*input.shape, [&](const Dimension& d) { return d.size < 0 && !sizes.sets(d); }))
       caveats.push_back(fmt::format("input {} is taken as {}. Set its sizes with --shape (Options::shapes)",
                                     quote(input.name), shape));
     types.emplace_back(input.dtype, shape);
@@ -71,11 +58,11 @@ std::optional<std::vector<TensorType>> types_to_plan_for(const std::vector<Tenso
   return types;
 }
 
-void plan(const Program& program, Inspection& result) {
-  const std::vector<TensorInfo> declared = std::exchange(result.inputs, program.inputs());
+void plan(const Program& program, const diagnosis::NamedSizes& sizes, Inspection& result) {
+  result.inputs = program.inputs();
   result.outputs = program.outputs();
   result.nodes = program.nodes();
-  const auto types = types_to_plan_for(declared, program.inputs(), result.caveats);
+  const auto types = types_to_plan_for(program.inputs(), sizes, result.caveats);
   const bool is_guessed = !result.caveats.empty();
   try {
     if (types) diagnosis::add_needs(program.impl(), *types, result);
@@ -98,7 +85,7 @@ Inspection diagnosis::inspect(const Model& model, const Options& options, Functi
   result.outputs = model.outputs(options.entry);
   Census(result).count(model.impl().entry(options.entry).graph);
   try {
-    plan(compile(), result);
+    plan(compile(), NamedSizes(result.inputs, options), result);
   } catch (const Obstacles& obstacles) {
     result.obstacles = obstacles.all();
   } catch (const Error& error) {

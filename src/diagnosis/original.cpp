@@ -27,11 +27,6 @@ std::string_view without_number(std::string_view name) {
 constexpr std::array<Simplify, 4> kEverSimpler = {[](std::string_view name) { return name; }, without_suffix,
                                                   first_part, without_number};
 
-int layer_of(const Subject& subject, ValueId value) {
-  const auto found = std::ranges::find(subject.layers(), value, &Layer::value);
-  return found != subject.layers().end() ? static_cast<int>(found - subject.layers().begin()) : -1;
-}
-
 }  // namespace
 
 std::vector<Tensor> inputs_for_original(const Subject& quantized, const Model& original, const Options& options) {
@@ -77,10 +72,9 @@ std::vector<int> match_layers(const Subject& quantized, std::span<const Tensor> 
       }
     }
   }
-  const std::vector<ValueId>& outputs = quantized.entry().graph.outputs();
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const int own = layer_of(quantized, outputs[i]);
-    const int other = layer_of(original, original.entry().graph.outputs()[i]);
+  for (std::size_t i = 0; i < quantized.entry().graph.outputs().size(); ++i) {
+    const int own = quantized.layer_of_output(i);
+    const int other = original.layer_of_output(i);
     if (own >= 0 && other >= 0 && matches[own] < 0) matches[own] = other;
   }
   return matches;

@@ -4,6 +4,7 @@
 
 #include "diagnosis/machine_limits.hpp"
 #include "diagnosis/pieces.hpp"
+#include "diagnosis/times.hpp"
 
 namespace ulna {
 namespace {
@@ -14,11 +15,6 @@ constexpr Index kFewestRuns = 3;
 /// Bounds the memory for a quick model of many nodes.
 constexpr Index kMostSamples = 1 << 22;
 constexpr Index kMostRuns = 10000;
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 struct Timings {
   /// By piece, then by run.
@@ -118,7 +114,7 @@ Profile profile(const Program& program, std::span<const Tensor> inputs, double s
     const std::span<const Recorder::Event> events = recorder.run(inputs, outputs);
     timings.add(events, recorder.pieces().size(), lap.ms());
   }
-  result.median_ms = median_of(plain);
+  result.median_ms = sort_for_median(plain);
   result.runs = timings.runs;
 
   Description description = describe_pieces(program.impl(), recorder.pieces(), timings.order);
@@ -132,7 +128,7 @@ Profile profile(const Program& program, std::span<const Tensor> inputs, double s
     Profile::Node& node = result.nodes[i];
     position[piece] = i;
     node.calls = timings.calls[piece];
-    node.ms = median_of(timings.ms[piece]);
+    node.ms = sort_for_median(timings.ms[piece]);
     node.flops = checked_mul(work.flops, node.calls);
     node.bytes = checked_mul(work.activation_bytes + work.weight_bytes, node.calls);
     backends.push_back(limiting_backend(program.impl(), recorder.pieces()[piece]));

@@ -11,6 +11,11 @@ Subject::Subject(const Model& model, const Options& options, std::vector<Tensor>
   layers_ = layers_of(entry_);
 }
 
+int Subject::layer_of_output(std::size_t output) const {
+  const auto found = std::ranges::find(layers_, entry_.graph.outputs()[output], &Layer::value);
+  return found != layers_.end() ? static_cast<int>(found - layers_.begin()) : -1;
+}
+
 std::vector<ValueId> Subject::layer_values() const {
   std::vector<ValueId> values;
   values.reserve(layers_.size());

@@ -16,6 +16,8 @@ class Subject {
   const Entry& entry() const { return entry_; }
   const std::vector<Layer>& layers() const { return layers_; }
   const std::vector<Tensor>& inputs() const { return inputs_; }
+  /// -1 for an output that is an input or a constant.
+  int layer_of_output(std::size_t output) const;
 
   /// Each of these is a first run. The results are in the order of the values.
   std::vector<Tensor> run(const std::vector<ValueId>& values, const Options& options, MakeBackends make) const;

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/isa.hpp"
 #include "core/os/processor.hpp"
+#include "diagnosis/times.hpp"
 #include "runtime/api.hpp"
 
 namespace ulna::reports {
@@ -179,8 +180,7 @@ std::string to_json(const Model& model, const Inspection& inspection) {
 }
 
 std::string to_json(const Program& program, const Profile& profile) {
-  double all_ms = 0;
-  for (const Profile::Node& node : profile.nodes) all_ms += node.ms;
+  const double all_ms = diagnosis::sum_of_ms(profile);
   const std::string& prefix = program.impl().prefix;
   const auto phase = [](const Profile::Phase& each) { return Json{{"name", each.name}, {"ms", each.ms}}; };
   const auto block = [](const Profile::Block& each) {

@@ -112,6 +112,13 @@ def test_compare_with_expected_files(ulna, save, tmp_path):
     assert "more files than" in ulna(*arguments, tmp_path / "y.npy", "--expect", tmp_path / "y.npy", status=1).stderr
 
 
+def test_an_expected_file_wins_over_an_outputs_name(ulna, save, tmp_path):
+    save("y=1.npy", np.maximum(X @ WEIGHTS, 0))
+    arguments = ["compare", save("m", dense()), "-i", save("x.npy", X), "--expect"]
+    assert "agrees with" in ulna(*arguments, "y=1.npy", cwd=tmp_path).stdout
+    assert 'The outputs are "y"' in ulna(*arguments, "z=1.npy", status=1).stderr
+
+
 def test_compare_a_quantized_model_with_its_original(ulna, save):
     def pair(name, scale):
         return [
@@ -170,7 +177,9 @@ def test_inspect_lists_every_obstacle_at_once(ulna, save):
 def test_inspect_plans_a_run_that_would_not_fit_the_machine(ulna, save):
     nodes = [helper.make_node("Softmax", ["x"], ["a"]), helper.make_node("Softmax", ["a"], ["y"], axis=0)]
     path = save("m", model(nodes, [value("x", ["n", 1024])], [value("y", ["n", 1024])]))
-    memory = report(ulna, "inspect", path, "--shape", f"x={2**24}x1024")["memory"]["host"]
+    arguments = ["inspect", path, "--shape", f"x={2**24}x1024"]
+    assert "--max-tensor" in ulna(*arguments, status=1).stderr
+    memory = report(ulna, *arguments, "--max-tensor", "64G")["memory"]["host"]
     assert (memory["arena"], memory["tensors"]) == (2**36, 2**37)
     assert 'caveat: input "x" is taken as [1, 1024]' in ulna("inspect", path).stdout
 

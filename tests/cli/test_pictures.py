@@ -1,6 +1,8 @@
 """-i with JPEG and PNG files, against Pillow."""
 
 import io
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -134,3 +136,38 @@ def test_the_choice_is_printed(ulna, save):
 def test_what_does_not_fit_is_refused(ulna, save, content, shape, flags, says):
     message = ulna.refusal(echo(shape), [], "-i", save("p", content), *flags)
     assert says in message and message.count("\n") == 1
+
+
+def png(rows, width, height, depth, colour, interlaced=False, apple=False):
+    """For the kinds that Pillow does not write. Apple's has a chunk in front, and no zlib header."""
+    packed = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    header = struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, interlaced)
+    chunks = [b"IHDR" + header, b"IDAT" + (packed[2:-4] if apple else packed), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in [b"CgBI\x50\0\x20\2"] * apple + chunks
+    )
+
+
+ADAM7 = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4), (2, 4, 0, 2), (0, 2, 1, 2), (1, 2, 0, 1)]
+RARER_PNGS = {
+    "16-bit colour": png((PIXELS.astype(int) * 257).astype(">u2"), 53, 37, 16, 6),
+    "interlaced": png([row for y, dy, x, dx in ADAM7 for row in PIXELS[y::dy, x::dx]], 53, 37, 8, 6, interlaced=True),
+    "Apple's, with blue first": png(PIXELS[..., 2::-1], 53, 37, 8, 2, apple=True),
+    "a transparent colour": encoded(RGB, transparency=tuple(PIXELS[0, 0, :3].tolist())),
+}
+
+
+@pytest.mark.parametrize("content", RARER_PNGS.values(), ids=RARER_PNGS)
+def test_rarer_pngs_give_the_same_pixels(feed, content):
+    np.testing.assert_array_equal(feed(content, ["h", "w", 3], "uint8"), RGB)
+
+
+@pytest.mark.parametrize("endian", "<>")
+def test_the_orientation_is_found_behind_other_metadata(feed, endian):
+    exif = Image.Exif()
+    exif.endian, exif[0x0112] = endian, 6
+    content = encoded(RGB, "JPEG", exif=exif)
+    xmp = b"http://ns.adobe.com/xap/1.0/\0".ljust(60000)
+    content = content[:2] + 2 * (b"\xff\xe1" + struct.pack(">H", len(xmp) + 2) + xmp) + content[2:]
+    assert feed(content, ["h", "w", 3], "uint8").shape == (53, 37, 3)

@@ -6,8 +6,9 @@ import resource
 import numpy as np
 import pytest
 from onnx import helper
+from PIL import Image
 
-from tiny_models import WEIGHTS, dense, echo, float64_product, model, unknown_operator, value
+from tiny_models import WEIGHTS, dense, echo, float64_product, model, unknown_operator, value, wav
 
 X = np.array([[2, -2, 1, 0.5]], np.float32)
 SCORES = np.array([[0.125, np.nan, 0.5, 0.25]], np.float32)
@@ -199,3 +200,23 @@ def test_wrong_usage(ulna, line):
 @pytest.mark.parametrize("command", [[], ["run"], ["bench"], ["inspect"]])
 def test_help_has_examples(ulna, command):
     assert f"Examples:\n  ulna {''.join(command)}" in ulna(*command, "--help").stdout
+
+
+@pytest.mark.parametrize("stem", ["my model (2)", "données 模型", "lr=0.1", "caf\udce9"], ids=ascii)
+def test_paths_as_people_name_them(ulna, save, tmp_path, stem):
+    """The last is in Latin-1. Every extension is in upper case."""
+    (tmp_path / stem).mkdir()
+    path, labels = save(f"{stem}/{stem}.ONNX", echo([1, 1, 1, 3])), save(f"{stem}.TXT", "r\ng\nb\n")
+    pixel = np.float32([[[[0, 1, 0]]]])
+    picture = tmp_path / stem / f"{stem}.PNG"
+    Image.new("RGB", (1, 1), (0, 255, 0)).save(picture)
+    with open(tmp_path / f"{stem}.NPZ", "wb") as file:
+        np.savez(file, pixel)
+    array, folder = save(f"{stem}.NPY", pixel), tmp_path / f"{stem} out"
+    for word in (array, f"x={array}", save(f"{stem}.BIN", pixel.tobytes()), file.name, picture, picture.parent):
+        assert "1.0000  g" in ulna("run", path, "-i", word, "--labels", labels, "--top", 1, "-o", folder).stdout
+    np.testing.assert_array_equal(np.load(folder / "output_0.npy"), pixel)
+    for word in (array, f"out0={array}", folder):
+        assert "agrees with" in ulna("compare", path, "-i", array, "--expect", word).stdout
+    sound = save(f"{stem}.WAV", wav(np.zeros(3)))
+    assert "float32 [3]" in ulna("run", save("m", echo([3])), "-i", sound).stdout

@@ -182,3 +182,17 @@ def test_two_recordings_go_in_step(ulna, save):
     a, b = ulna.run(both, [], "-i", save("a", wav(MONO)), "-i", save("b", wav(-MONO / 2)))
     np.testing.assert_array_equal(np.stack([a, -2 * b]), [MONO.reshape(2, 5)] * 2)
     assert "one length" in ulna.refusal(both, [], "-i", save("a", wav(MONO)), "-i", save("b", wav(MONO[:5])))
+
+
+def test_an_editors_header_gives_the_same_samples(feed):
+    """Editors write 24 bits in the extensible format, and add chunks of their own, some of odd size."""
+    plain = wav(SAMPLES, encoding="i24")
+    pcm = bytes.fromhex("0100000000001000800000aa00389b71")
+    form = struct.pack("<IH", 40, 0xFFFE) + plain[22:36] + struct.pack("<HHI", 22, 24, 3) + pcm
+    body = b"WAVEJUNK\3\0\0\0abc\0fmt " + form + plain[36:] + b"LIST\4\0\0\0INFO"
+    np.testing.assert_array_equal(feed(b"RIFF" + struct.pack("<I", len(body)) + body, [10, 2]), SAMPLES)
+
+
+def test_a_recording_named_by_a_dash_is_not_standard_input(ulna, save, tmp_path):
+    save("-", wav(MONO))
+    assert "float32 [10]" in ulna("run", save("m", echo(["time"])), "-i", "-", cwd=tmp_path, input="").stdout
