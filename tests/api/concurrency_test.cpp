@@ -7,6 +7,7 @@
 
 #include "api/support.hpp"
 #include "support/layers.hpp"
+#include "support/shared_models.hpp"
 
 namespace ulna::test {
 namespace {
@@ -44,13 +45,6 @@ TEST(Threads, ShareAProgramWhileItMeetsNewShapes) {
 }
 
 /// The case's inputs, in order.
-std::vector<Tensor> inputs_in(const std::filesystem::path& folder) {
-  std::vector<Tensor> inputs;
-  const auto next = [&] { return folder / fmt::format("input_{}.npy", inputs.size()); };
-  while (exists(next())) inputs.push_back(read_npy(next()));
-  return inputs;
-}
-
 /// Its first run is made by all at once.
 void expect_the_same_from_all(const Model& model, const std::vector<Tensor>& inputs) {
   const std::vector<Tensor> wanted = Runner(compile(model, {.threads = 1})).run(inputs);
@@ -62,11 +56,10 @@ void expect_the_same_from_all(const Model& model, const std::vector<Tensor>& inp
 }
 
 TEST(Threads, GiveWhatOneDoesOnTheSharedModels) {
-  const std::filesystem::path shared = ULNA_SOURCE_DIR "/../shared";
-  if (!exists(shared / "check-models")) GTEST_SKIP() << "the shared models are not at " << shared;
+  ULNA_SKIP_WITHOUT_SHARED_MODELS();
   int count = 0;
   for (const char* group : {"models", "cases"}) {
-    for (const auto& file : std::filesystem::recursive_directory_iterator(shared / group)) {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(kShared / group)) {
       if (file.path().extension() != ".onnx" && file.path().extension() != ".tflite") continue;
       SCOPED_TRACE(file.path());
       expect_the_same_from_all(load(file.path()), inputs_in(file.path().parent_path()));

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/os/memory.hpp"
 #include "core/os/processor.hpp"
 #include "support/harness.hpp"
 
@@ -33,8 +34,34 @@ TEST(Shape, BroadcastingKeepsOnlyWhatHoldsForEverySize) {
   EXPECT_TRUE(!is_known(either) && either != n && either != m);
 }
 
+using Files = std::vector<std::pair<std::string, std::string>>;
+
+/// What `ask` says of a tree with these control groups, and these files in them.
+auto in_container(const std::string& groups, const Files& files, const auto& ask) {
+  const std::filesystem::path root = testing::TempDir() + "ulna-cgroup-" + std::to_string(getpid());
+  const auto write = [](const std::filesystem::path& path, const std::string& text) {
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream(path) << text;
+  };
+  write(root / "proc/self/cgroup", groups);
+  for (const auto& [name, text] : files) write(root / "sys/fs/cgroup" / name, text);
+  const auto answer = ask(root);
+  std::filesystem::remove_all(root);
+  return answer;
+}
+
+TEST(Memory, FollowsAContainersLimit) {
+  const auto size_in = [](const std::string& groups, const Files& files) {
+    return in_container(groups, files, os::memory_size);
+  };
+  const Index swap = size_in("0::/\n", {{"memory.max", "1"}}) - 1;
+  EXPECT_GT(size_in("", {}), swap + (1 << 20));
+  EXPECT_EQ(size_in("0::/\n", {{"memory.max", "max"}}), size_in("", {}));
+  EXPECT_EQ(size_in("0::/a/b\n", {{"a/b/memory.max", "8192"}, {"a/memory.max", "4096"}}), swap + 4096);
+  EXPECT_EQ(size_in("3:memory:/docker/1\n", {{"memory/memory.limit_in_bytes", "8192"}}), swap + 8192);
+}
+
 TEST(Processors, FollowAContainersQuota) {
-  using Files = std::vector<std::pair<std::string, std::string>>;
   const struct {
     const char* why;
     std::string groups;
@@ -51,17 +78,7 @@ TEST(Processors, FollowAContainersQuota) {
       {"v1, no limit", "4:cpu:/\n", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100000"}}, {}},
       {"no control groups", "", {}, {}},
   };
-  const std::filesystem::path root = testing::TempDir() + "ulna-cgroup-" + std::to_string(getpid());
-  const auto write = [](const std::filesystem::path& path, const std::string& text) {
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << text;
-  };
-  for (const auto& c : cases) {
-    write(root / "proc/self/cgroup", c.groups);
-    for (const auto& [name, text] : c.files) write(root / "sys/fs/cgroup" / name, text);
-    EXPECT_EQ(os::cpu_quota(root), c.quota) << c.why;
-    std::filesystem::remove_all(root);
-  }
+  for (const auto& c : cases) EXPECT_EQ(in_container(c.groups, c.files, os::cpu_quota), c.quota) << c.why;
 }
 
 }  // namespace

@@ -1,41 +1,10 @@
 // The arena, sub-tensors, the caller's buffers, and the promise that a repeated run allocates nothing.
-#include <atomic>
-#include <cstdlib>
-#include <new>
-
 #include "graph/ops/control.hpp"
 #include "opencl/support.hpp"
 #include "runtime/api.hpp"
 #include "runtime/arena.hpp"
+#include "support/heap.hpp"
 #include "ulna/opencl.hpp"
-
-namespace {
-
-std::atomic<long> allocations{0};
-
-[[maybe_unused]] void* counted(void* memory) {
-  ++allocations;
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-
-}  // namespace
-
-// The library's other forms of new and delete lead to these.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define ULNA_COUNTS_ALLOCATIONS
-void* operator new(std::size_t size) { return counted(std::malloc(std::max<std::size_t>(size, 1))); }
-void* operator new(std::size_t size, std::align_val_t alignment) {
-  const auto unit = static_cast<std::size_t>(alignment);
-  return counted(std::aligned_alloc(unit, (size / unit + 1) * unit));
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
-#endif
 
 namespace ulna::test {
 namespace {
@@ -135,9 +104,7 @@ TEST(Weights, ArePackedOnceForAllShapesAndSharedBetweenNodes) {
 }
 
 TEST(Allocation, ARepeatedRunMakesNone) {
-#ifndef ULNA_COUNTS_ALLOCATIONS
-  GTEST_SKIP() << "the sanitizer has its own operator new";
-#endif
+  ULNA_SKIP_UNLESS_HEAP_IS_WATCHED();
   Net net;
   const ValueId x = net.input({2, 3, 40, 40});
   ValueId y = conv(net, net.add(to_channels_last(4), {x}), 32, 3);
@@ -156,22 +123,20 @@ TEST(Allocation, ARepeatedRunMakesNone) {
   for (const int threads : {1, 3}) {
     Runner runner(compile(model, {.fallback = false, .threads = threads}));
     std::array<Tensor, 1> outputs;
-    const long at_start = allocations;
+    const Index at_start = heap::allocations();
     // The second run is the first that starts from a state of its own making.
     for (int run = 0; run < 2; ++run) runner.run(net.inputs, outputs);
-    const long when_warm = allocations;
+    const Index when_warm = heap::allocations();
     ASSERT_GT(when_warm, at_start);
     for (int run = 0; run < 5; ++run) runner.run(net.inputs, outputs);
-    EXPECT_EQ(allocations, when_warm);
+    EXPECT_EQ(heap::allocations(), when_warm);
   }
 }
 
 using OpenClAllocation = OpenCl;
 
 TEST_F(OpenClAllocation, ARepeatedRunMakesNone) {
-#ifndef ULNA_COUNTS_ALLOCATIONS
-  GTEST_SKIP() << "the sanitizer has its own operator new";
-#endif
+  ULNA_SKIP_UNLESS_HEAP_IS_WATCHED();
   Net net;
   const ValueId sum =
       binary(net, Add, net.add_many(ReadState{0, 1}, {}, std::vector<Element>(1))[0], net.dynamic_input({1024}));
@@ -183,13 +148,13 @@ TEST_F(OpenClAllocation, ARepeatedRunMakesNone) {
   std::array<Tensor, 1> outputs;
   const std::array device_inputs = {opencl::Tensor::import_host(program, net.inputs[0])};
   std::array<opencl::Tensor, 1> device_outputs;
-  long when_warm = 0;
+  Index when_warm = 0;
   for (int run = 0; run < 8; ++run) {
-    if (run == 3) when_warm = allocations;
+    if (run == 3) when_warm = heap::allocations();
     runner.run(net.inputs, outputs);
     opencl::run(runner, device_inputs, device_outputs);
   }
-  EXPECT_EQ(allocations, when_warm);
+  EXPECT_EQ(heap::allocations(), when_warm);
 }
 
 }  // namespace
