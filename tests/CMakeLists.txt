@@ -6,7 +6,8 @@ list(FILTER sources EXCLUDE REGEX "/compat/[^/]*$")
 add_executable(ulna-tests ${sources})
 target_include_directories(ulna-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ulna-tests PRIVATE ulna-core GTest::gmock GTest::gtest_main)
-set_property(SOURCE api/concurrency_test.cpp docs/operators_test.cpp PROPERTY COMPILE_DEFINITIONS ULNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_property(SOURCE api/concurrency_test.cpp docs/operators_test.cpp safety/allocation_test.cpp safety/steady_test.cpp
+             PROPERTY COMPILE_DEFINITIONS ULNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 ulna_warnings(ulna-tests)
 include(GoogleTest)
 gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
@@ -14,6 +15,7 @@ gtest_discover_tests(ulna-tests DISCOVERY_MODE PRE_TEST)
 if(TARGET ulna-compat)
   add_subdirectory(compat)
   add_subdirectory(delegate/native)
+  add_subdirectory(../fuzz fuzz)
 endif()
 
 # The tests of threads alone, for the preset "threads".

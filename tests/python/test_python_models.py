@@ -190,7 +190,7 @@ def test_shared_models(shared, name):
 
 def test_limits_hold_for_all_that_is_made_from_a_model_and_survive_a_pickle():
     model = pickle.loads(pickle.dumps(ulna.load(counting_loop(), limits=ulna.Limits(loop_trips=5))))
-    runner = ulna.compile(model).runner()
+    runner = ulna.Runner(ulna.compile(model))
     with refused("--max-trips (Limits::loop_trips)"):
         runner.run([np.int64(6), np.float32([0])])
     assert runner.run([np.int64(5), np.float32([0])])[0] == 5
