@@ -86,9 +86,11 @@ int ThreadPool::Workers::crowded_out(Seats taken) const {
   return std::max(std::popcount(taken) + plan_.size - 1 - room_, 0);
 }
 
-ThreadPool::Workers::Job* ThreadPool::Workers::job_of(int thread, Seats taken) {
+ThreadPool::Workers::Job* ThreadPool::Workers::job_of(int thread, Seats taken, unsigned looks) {
   if (taken == 0 || sits_out(thread, taken)) return nullptr;
-  for (int turn = (thread - 1) % std::popcount(taken); turn > 0; --turn) taken &= taken - 1;
+  const unsigned callers = std::popcount(taken);
+  const bool are_too_few = sits_out(static_cast<int>(callers), taken);
+  for (unsigned turn = (thread - 1 + (are_too_few ? looks : 0)) % callers; turn > 0; --turn) taken &= taken - 1;
   return &jobs_[std::countr_zero(taken)];
 }
 
@@ -128,8 +130,9 @@ void ThreadPool::Workers::serve(int thread) {
   // The last job that it has seen open. Callers that come and go without a job must not keep it awake.
   Job* job = nullptr;
   std::uint32_t number = 0;
+  unsigned looks = 0;
   const auto finds_job = [&] {
-    Job* const next = job_of(thread, taken_);
+    Job* const next = job_of(thread, taken_, looks++);
     const std::uint32_t next_number = next != nullptr ? next->number.load() : 0;
     if (next_number % 2 == 0 || (next == job && next_number == number)) return false;
     job = next;

@@ -69,8 +69,9 @@ class ThreadPool::Workers {
   /// How many workers these callers leave no room for. They are the last ones.
   int crowded_out(Seats taken) const;
   bool sits_out(int thread, Seats taken) const { return thread >= plan_.size - crowded_out(taken); }
-  /// Null if there is no caller, or the thread sits out.
-  Job* job_of(int thread, Seats taken);
+  /// Null if there is no caller, or the thread sits out. With fewer workers than callers, each goes round all the seats
+  /// as its `looks` count up, since a caller that none served would set the p99.
+  Job* job_of(int thread, Seats taken, unsigned looks);
   void start();
   void serve(int thread);
   void stop();

@@ -86,8 +86,8 @@ TEST(ThreadPool, SpareCpusKeepWorkersBusyBesideCallers) {
   const std::array<Team, 2> two = {Team(pool), Team(pool)};
   EXPECT_EQ(threads_that_join(two[1], 2), (Threads{0, 2}));
   const Team third(pool);
-  EXPECT_EQ(threads_that_join(two[0], 2), (Threads{0, 1}));
-  EXPECT_EQ(threads_that_join(two[1], 1), Threads{0});
+  for (const Team* team : {&two[0], &two[1], &third})
+    EXPECT_EQ(threads_that_join(*team, 2), (Threads{0, 1})) << "the one worker that is left serves all";
   EXPECT_EQ(plan_threads(2).room, plan_threads().size);
 }
 
