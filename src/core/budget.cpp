@@ -6,6 +6,7 @@
 #include "core/limits.hpp"
 #include "core/os/clock.hpp"
 #include "core/os/memory.hpp"
+#include "core/shortage.hpp"
 
 namespace ulna {
 namespace {
@@ -65,8 +66,9 @@ MemoryCharge::MemoryCharge(Index bytes) {
   Index held = budget.held_bytes;
   do {
     if (bytes > limit - held) {
-      fail("there is not enough memory for {} bytes: {} are in use, and the limit is {}{}. {}", bytes, held, limit,
-           budget.limits.memory_bytes > 0 ? "" : ", all that there is", how_to_raise("--max-memory", "memory_bytes"));
+      refuse_memory(bytes, fmt::format(": {} are in use, and the limit is {}{}. {}", held, limit,
+                                       budget.limits.memory_bytes > 0 ? "" : ", all that there is",
+                                       how_to_raise("--max-memory", "memory_bytes")));
     }
   } while (!budget.held_bytes.compare_exchange_weak(held, held + bytes));
   budget_ = current_call->budget;

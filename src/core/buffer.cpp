@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/os/memory.hpp"
+#include "core/shortage.hpp"
 
 namespace ulna {
 
@@ -45,7 +46,7 @@ Buffer::Buffer(Index size, MemoryCharge charge) : charge_(std::move(charge)), si
       bytes_ = {allocate_from(**current_allocator, bytes), Free{*current_allocator, bytes}};
     }
   }
-  require(bytes_ != nullptr, "there is not enough memory for {} bytes. Check the input shapes, or free some", size);
+  if (bytes_ == nullptr) refuse_memory(size, ". Check the input shapes, or free some");
 }
 
 Buffer Buffer::zeros(Index size) {

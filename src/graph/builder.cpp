@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/budget.hpp"
+#include "core/shortage.hpp"
 #include "graph/ops/control.hpp"
 
 namespace ulna {
@@ -75,11 +76,13 @@ std::vector<ValueId> Builder::import_node(Source source, const Inputs& inputs, c
   auto outer = std::exchange(sources_, {imported});
   sources_.insert(sources_.begin(), outer.begin(), outer.end());
   std::vector<ValueId> outputs;
+  const Index refusals = memory_refusals();
   try {
     outputs = import();
   } catch (const Unsupported& error) {
     outputs = add_many(Opaque{.cause = Opaque::Cause::Unsupported, .reason = error.what()}, inputs, declared);
   } catch (const Error& error) {
+    require(memory_refusals() == refusals, "{}: {}", to_string(*imported), error.what());
     const bool guessed = std::ranges::any_of(inputs, [&](ValueId id) { return follows_opaque(id); });
     const auto cause = guessed ? Opaque::Cause::FollowsOpaque : Opaque::Cause::Invalid;
     outputs = add_many(Opaque{.cause = cause, .reason = error.what()}, inputs, declared);

@@ -85,6 +85,16 @@ def test_the_defaults(ulna, content, flag):
     assert flag in ulna.refusal(content, [X])
 
 
+def test_a_lack_of_memory_is_not_kept_for_a_branch_that_may_run_later(ulna):
+    model = text_model("""g (float[2] x) => (float[] y) { sum = ReduceSum (x)  c = Cast <to = 9> (sum)
+        y = If (c) <then_branch = a () => (float[] p) { p = Neg (x) },
+                    else_branch = b () => (float[] q) { q = Constant <value_float = 0.0> () }> }""")
+    sparse = helper.make_sparse_tensor(const([1.0]), const([0]), [1 << 18])
+    model.graph.node[2].attribute[1].g.node[0].attribute[0].CopyFrom(helper.make_attribute("sparse_value", sparse))
+    ulna.run(model.SerializeToString(), [X])
+    assert "--max-memory" in ulna.refusal(model.SerializeToString(), [X], "--max-memory", "512K")
+
+
 def test_made_up_inputs_count_too(ulna, save):
     assert "--max-tensor" in ulna("bench", save("m", echo([1 << 35])), status=1).stderr
 
