@@ -100,6 +100,14 @@ void exercise(std::span<const std::uint8_t> file) try {
   if (chance.one_in(2))
     compile_and_run(model, {.backends = {"ref"}, .threads = 1, .entry = fast.entry, .optimize = false}, chance);
   if (chance.one_in(8)) inspect(model, fast);
+  // This plans every launch, but builds no kernel, which would take a second.
+  if (chance.one_in(4)) {
+    inspect(model, {.backends = {"opencl"},
+                    .threads = 1,
+                    .entry = fast.entry,
+                    .precision = fast.precision,
+                    .opencl = {.profile = chance.pick({opencl::Profile::Desktop, opencl::Profile::Mobile})}});
+  }
 } catch (const Error&) {
   return;
 }
