@@ -33,7 +33,8 @@ void ScaleLayout::check(const Operands& inputs) const {
 }
 
 void Quantize::infer(Inference& io) const {
-  require(is_integer(to) && bits >= 0 && bits <= 8, "nothing can be quantised to {}", to);
+  require(is_integer(to) && highest_of(to) <= INT32_MAX && bits >= 0 && bits <= 8, "nothing can be quantised to {}",
+          to);
   require(!io.has(2) || io.dtype(2) == to, "the zero point must be {}", to);
   layout.check(io);
   io.set_shape(io.shape(0));
