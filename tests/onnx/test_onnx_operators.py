@@ -371,3 +371,13 @@ def test_pad_takes_two_amounts_for_each_of_many_axes(ulna, rank, given):
     x, amounts = floats(2, *[1] * (rank - 2), 3), [1] + [0] * (2 * rank - 2) + [2]
     wanted = np.pad(x, list(zip(amounts[:rank], amounts[rank:], strict=True)))
     check(ulna, *node_model("Pad", [x, given(amounts)]), wanted=[wanted])
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.int64, np.uint64])
+def test_nothing_is_quantised_to_a_type_whose_zero_point_passes_31_bits(ulna, dtype):
+    model, arrays = node_model("QuantizeLinear", [floats(3), const(1.0), np.array(np.iinfo(dtype).max, dtype)])
+    assert "nothing can be quantised to" in ulna.refusal(model.SerializeToString(), arrays)
+
+
+def test_a_pool_with_a_wide_window(ulna):
+    check(ulna, *node_model("AveragePool", [floats(1, 2, 1500)], kernel_shape=[300], strides=[2], pads=[9, 9]))

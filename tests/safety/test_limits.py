@@ -128,16 +128,21 @@ SLOW = {
     "convolution": slow("Conv", [1, 4, 1000, 1000], [16, 4, 100, 100]),
     "product": slow("MatMul", [6000, 6000], [6000, 6000]),
     "pool": slow("MaxPool", [1, 32, 800, 800], kernel_shape=[400, 400]),
+    "pool of one line": slow("AveragePool", [1, 1, 1 << 21], kernel_shape=[1 << 20], pads=[1 << 19] * 2),
+    "convolution of one line": slow("Conv", [1, 2, 1 << 21], [2, 2, 1 << 20]),
+    "depthwise": slow("Conv", [1, 16, 1000, 1000], more=[const(np.ones((16, 1, 300, 300), np.float32))], group=16),
+    "transposed line": slow("ConvTranspose", [1, 1, 1 << 20], [1, 1, 1 << 20]),
+    "scattered line": slow("ConvTranspose", [1, 1, 1 << 21], more=[const(np.ones((1, 1, 1 << 18), np.float32))]),
     "attention": slow("Attention", *[[1, 1, 1 << 20, 2]] * 3, opset=23),
     "boxes": slow("NonMaxSuppression", [1, 1 << 19, 4], [1, 1, 1 << 19], more=[const([1 << 19])]),
     "recurrence": slow("RNN", [1 << 15, 1, 1], [1, 1024, 1], [1, 1024, 1024], hidden_size=1024, outputs=["", "h"]),
 }
 
 
-@pytest.mark.parametrize("backend", ["cpu", "ref"])
+@pytest.mark.parametrize("way", ["--threads 1", "--threads 2", "--backend ref"])
 @pytest.mark.parametrize("case", SLOW)
-def test_time_runs_out_inside_one_node(ulna, case, backend):
-    message = ulna.refusal(SLOW[case], [np.float32(1)], "--max-seconds", 0.5, "--backend", backend)
+def test_time_runs_out_inside_one_node(ulna, case, way):
+    message = ulna.refusal(SLOW[case], [np.float32(1)], "--max-seconds", 0.5, *way.split())
     assert "--max-seconds" in message
 
 

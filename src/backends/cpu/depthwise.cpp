@@ -19,6 +19,8 @@ constexpr Index kFewestBandRows = 7;
 constexpr Index kFewestProjectedValues = 128 << 10;
 /// A window may be so many times the L1 cache. On Zen 3, narrower blocks lost more in calls than they gained in hits.
 constexpr Index kWindowCaches = 3;
+/// With more, a step is one row, since the deadline is looked at only between steps.
+constexpr Index kMostTapsOfManyRows = 1024;
 
 /// [1 + taps, stride] floats: the bias, then each tap's weights. For bytes they count steps, less the zero point.
 Buffer pack_weights(const Context& context, const Product& p, Index stride) {
@@ -121,9 +123,9 @@ class Depthwise {
 
   void operator()(const Frame& frame) const {
     const Team alone(frame.team().deadline());
-    (is_serial_ ? alone : frame.team())
-        .run(product_.images * bands_ * column_blocks_ * channel_splits_,
-             [&](Index task, int thread) { run_task(frame, task, frame.thread_scratch(thread)); });
+    const Team& team = is_serial_ ? alone : frame.team();
+    team.run(product_.images * bands_ * column_blocks_ * channel_splits_,
+             [&](Index task, int thread) { run_task(frame, team, task, frame.thread_scratch(thread)); });
   }
 
  private:
@@ -182,6 +184,7 @@ class Depthwise {
     const auto& [d, h, w] = product_.axes;
     const Index row_bytes = ceil_div(w.output, column_blocks_) * middle_stride_ * 4;
     step_rows_ = std::clamp<Index>(os::cache_sizes().l2 / 5 / row_bytes, 1, h.output);
+    if (product_.taps() > kMostTapsOfManyRows) step_rows_ = 1;
     // A multiplication here costs about as much as three in a GEMM.
     const Index tasks =
         std::min((expansion_ || projects ? 1 : 2) * threads, 3 * product_.multiplications() / kMultiplicationsPerTask);
@@ -286,7 +289,7 @@ class Depthwise {
     }
   }
 
-  void run_task(const Frame& frame, Index task, std::byte* scratch) const {
+  void run_task(const Frame& frame, const Team& team, Index task, std::byte* scratch) const {
     const auto& [d, h, w] = product_.axes;
     const auto take = [&task](Index count) { return std::exchange(task, task / count) % count; };
     const Index split = take(channel_splits_);
@@ -299,6 +302,7 @@ class Depthwise {
     const Index rows = h.output * (band + 1) / bands_ - top;
     const Index steps = ceil_div(rows, step_rows_);
     for (Index step = 0; step < steps; ++step) {
+      if (step > 0 && team.is_late()) return;
       const Index first = top + rows * step / steps;
       const Index last = top + rows * (step + 1) / steps;
       const Index staged_end = step == 0 ? 0 : std::max<Index>(0, h.span(first) - h.before);

@@ -12,6 +12,8 @@ constexpr Index kFewestPixels = 48;
 /// A larger block gained nothing on a Xeon with 2 MB of L2.
 constexpr Index kMostBlockBytes = 256 << 10;
 constexpr Index kMostSmallBlockPixels = 384;
+/// About a tenth of a second, since the deadline is looked at only between blocks.
+constexpr Index kMostBlockMultiplications = Index{1} << 32;
 /// Integer sums are scaled to bytes so many columns at a time: a cache line of output.
 constexpr Index kSumColumns = 64;
 /// Room for those and one panel more, in an odd number of cache lines, so that rows spread over the cache's sets.
@@ -53,6 +55,9 @@ void Gemm::choose_blocks(int threads) {
   pixels = std::max(pixels / tile_rows, Index{4}) * tile_rows;
   // A window's rows are staged for each block, so a block should have a few of its own.
   if (h.kernel > 1) pixels = std::max(pixels, std::min(4 * w.output, large));
+  const Index per_pixel = product_.taps() * product_.in_channels * round_up(product_.out_channels, kernels_.lanes);
+  pixels = std::min(pixels, std::max(kMostBlockMultiplications / std::max<Index>(1, per_pixel),
+                                     4 * std::max(tile_rows, kFewestPixels)));
 
   const Index tasks = std::min<Index>(Index{4} * threads, product_.multiplications() / kMultiplicationsPerTask);
   is_serial_ = threads == 1 || tasks < 2;

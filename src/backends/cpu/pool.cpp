@@ -8,6 +8,8 @@ namespace {
 constexpr int kMostAxes = 3;
 /// A shorter pixel is too little work for a call of a kernel.
 constexpr Index kShortPixelBytes = 128;
+/// With wider windows one line may take long, so it looks at the deadline after this many pixels at most.
+constexpr Index kWideWindow = 256;
 
 /// TFLite's pools on int16, which work on the stored values. An average's ties go away from zero.
 template <bool kAverages>
@@ -63,7 +65,7 @@ class PoolKernel {
   void operator()(const Frame& frame) const {
     if (by_lines_ && frame.row_stride(x_) == args_.columns) {
       const Index outputs = axes_[2].output;
-      frame.team().run_ranges(pixels_ / outputs, 8 * kElementsPerTask / (outputs * args_.columns * most_cells_),
+      frame.team().run_ranges(pixels_ / outputs, 8 * kElementsPerTask / (outputs * args_.columns) / most_cells_,
                               [&](Index line, Index last, int thread) {
                                 for (; line < last; ++line) run_line(frame, line, frame.thread_scratch(thread));
                               });
@@ -121,15 +123,18 @@ class PoolKernel {
     blend_(args);
 
     const Index y_stride = frame.row_stride(y_);
+    const bool is_wide = w.kernel > kWideWindow;
     for (Index pixel = 0; pixel < w.output;) {
+      if (is_wide && frame.team().is_late()) return;
       const Cells across = cells_of(w, pixel);
       for (Index k = 0; k < across.count; ++k) cells[k] = scratch + (across.first + k * w.dilation) * pixel_bytes;
       const Index divisor = counts_padding_ ? deep.padded_count * down.padded_count * across.padded_count
                                             : deep.count * down.count * across.count;
       // Whole windows are blended at every position at once, and those that the stride skips are dropped.
       const Index room = w.input - 1 - across.first - (w.kernel - 1) * w.dilation;
+      const Index most = is_wide ? kWideWindow : w.output;
       const Index pixels =
-          across.count == w.kernel && w.stride <= 2 ? std::min(w.output - pixel, room / w.stride + 1) : 1;
+          across.count == w.kernel && w.stride <= 2 ? std::min({w.output - pixel, room / w.stride + 1, most}) : 1;
       std::byte* y = frame.write(y_) + (line * w.output + pixel) * y_stride * width_;
       args.count = across.count;
       args.columns = ((pixels - 1) * w.stride + 1) * args_.columns;

@@ -12,6 +12,8 @@ namespace {
 constexpr Index kMostChannels = 4;
 /// The input pixels that are multiplied at a time.
 constexpr Index kChunk = 64;
+/// A task's work grows with the square of the kernel's size. Past this it looks at the deadline.
+constexpr Index kMostQuickSums = 1024;
 /// A task's outputs come from about so many inputs. Its neighbours multiply those at its edges again.
 constexpr Index kTaskRows = 16;
 constexpr Index kTaskColumns = 512;
@@ -87,6 +89,7 @@ class ScatteredConv {
     const Span across = inputs_reaching(w, columns);
     for (Index row = down.begin; row < down.end; ++row) {
       for (Index first = across.begin; first < across.end; first += kChunk) {
+        if (sum_stride_ > kMostQuickSums && frame.team().is_late()) return;
         const Span chunk{first, std::min(first + kChunk, across.end)};
         multiply(frame, (image * h.input + row) * w.input + first, chunk.end - first, sums);
         for (Index tap = 0; tap < h.kernel; ++tap) {
