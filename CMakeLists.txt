@@ -19,6 +19,7 @@ option(ULNA_WERROR "Treat warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Schemas.cmake)
 
 add_subdirectory(src)
 include(cmake/Libraries.cmake)

@@ -52,15 +52,8 @@ function(ulna_compat_library target folder)
 endfunction()
 
 set(formats ${PROJECT_SOURCE_DIR}/src/formats)
-set(schemas ${formats}/armnn/armnn_schema.fbs ${formats}/tflite/tflite_schema.fbs)
-set(schema_headers armnn_schema_generated.h armnn_schema_bfbs_generated.h tflite_schema_generated.h
-                   tflite_schema_bfbs_generated.h)
-list(TRANSFORM schema_headers PREPEND ${compat_generated}/)
-add_custom_command(
-  OUTPUT ${schema_headers}
-  COMMAND ${ULNA_FLATC} --cpp --no-warnings --scoped-enums --bfbs-gen-embed -o ${compat_generated} ${schemas}
-  DEPENDS ${schemas}
-  VERBATIM)
+ulna_schema_headers(schema_headers ${compat_generated} EMBED ${formats}/armnn/armnn_schema.fbs
+                    ${formats}/tflite/tflite_schema.fbs)
 # For a target that includes those headers to link.
 add_library(ulna-compat-schemas INTERFACE ${schema_headers})
 target_include_directories(ulna-compat-schemas SYSTEM INTERFACE ${compat_generated} ${ULNA_FLATBUFFERS_HEADERS})

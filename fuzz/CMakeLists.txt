@@ -2,15 +2,8 @@
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set(formats ${PROJECT_SOURCE_DIR}/src/formats)
-set(schemas ${formats}/armnn/armnn_schema.fbs ${formats}/tflite/tflite_schema.fbs
-            ${CMAKE_CURRENT_SOURCE_DIR}/structure/onnx.fbs)
-set(schema_headers armnn_schema_bfbs_generated.h tflite_schema_bfbs_generated.h onnx_bfbs_generated.h)
-list(TRANSFORM schema_headers PREPEND ${generated}/)
-add_custom_command(
-  OUTPUT ${schema_headers}
-  COMMAND ${ULNA_FLATC} --cpp --no-warnings --scoped-enums --bfbs-gen-embed -o ${generated} ${schemas}
-  DEPENDS ${schemas}
-  VERBATIM)
+ulna_schema_headers(schema_headers ${generated} EMBED ${formats}/armnn/armnn_schema.fbs
+                    ${formats}/tflite/tflite_schema.fbs ${CMAKE_CURRENT_SOURCE_DIR}/structure/onnx.fbs)
 
 add_custom_target(ulna-fuzz)
 function(ulna_fuzz_target name)

@@ -15,13 +15,8 @@ endmacro()
 foreach(format tflite armnn)
   string(TOUPPER ULNA_${format} wanted)
   if(${wanted})
-    set(schema ${CMAKE_CURRENT_SOURCE_DIR}/formats/${format}/${format}_schema.fbs)
-    add_custom_command(
-      OUTPUT ${generated}/${format}_schema_generated.h
-      COMMAND ${ULNA_FLATC} --cpp --no-warnings --scoped-enums -o ${generated} ${schema}
-      DEPENDS ${schema}
-      VERBATIM)
-    list(APPEND sources ${generated}/${format}_schema_generated.h)
+    ulna_schema_headers(schema_headers ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/formats/${format}/${format}_schema.fbs)
+    list(APPEND sources ${schema_headers})
     list(APPEND headers ${ULNA_FLATBUFFERS_HEADERS})
   else()
     ulna_leave_out(${format} "formats/${format}/")

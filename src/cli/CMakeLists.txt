@@ -23,12 +23,8 @@ endif()
 
 if(ULNA_TFLITE)
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-  add_custom_command(
-    OUTPUT ${generated}/tflite_metadata_generated.h
-    COMMAND ${ULNA_FLATC} --cpp --scoped-enums -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/tflite_metadata.fbs
-    DEPENDS tflite_metadata.fbs
-    VERBATIM)
-  target_sources(ulna-commands PRIVATE ${generated}/tflite_metadata_generated.h)
+  ulna_schema_headers(schema_headers ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/tflite_metadata.fbs)
+  target_sources(ulna-commands PRIVATE ${schema_headers})
   target_include_directories(ulna-commands SYSTEM PRIVATE ${generated} ${ULNA_FLATBUFFERS_HEADERS})
 else()
   set_source_files_properties(tflite_metadata.cpp PROPERTIES COMPILE_DEFINITIONS ULNA_WITHOUT_TFLITE)
