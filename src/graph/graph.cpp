@@ -1,9 +1,42 @@
 #include "graph/graph.hpp"
 
+#include <algorithm>
 #include <queue>
 #include <utility>
 
 namespace ulna {
+namespace {
+
+/// Whether `Graph::sort` would change nothing. Most calls find that, and this reads the graph once, front to back.
+bool is_sorted(const Graph& graph) {
+  ValueId seen = 0;
+  const auto comes_in_turn = [&](ValueId id) {
+    if (id == seen) ++seen;
+    return id < seen;
+  };
+  const auto is_unused = [&](ValueId id) { return graph.is_unused(id); };
+  const auto has_uses_in_order = [&](ValueId id) {
+    return std::ranges::is_sorted(graph.value(id).uses, {}, [](Use use) { return std::pair(use.node, use.input); });
+  };
+  if (!std::ranges::all_of(graph.inputs(), comes_in_turn)) return false;
+  NodeId id = 0;
+  for (const Node& node : graph.nodes()) {
+    if (!node.op || node.order != id) return false;
+    for (const ValueId input : node.inputs) {
+      if (input != kNoValue && (!comes_in_turn(input) || graph.value(input).producer >= id)) return false;
+    }
+    if (!std::ranges::all_of(node.outputs, comes_in_turn)) return false;
+    if (std::ranges::all_of(node.outputs, is_unused) && !node.has_effects()) return false;
+    ++id;
+  }
+  if (!std::ranges::all_of(graph.outputs(), comes_in_turn) || seen != graph.value_count()) return false;
+  for (ValueId value = 0; value < seen; ++value) {
+    if (!has_uses_in_order(value)) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 std::string to_string(const Source& source) {
   const std::string op = quote(source.op);
@@ -266,6 +299,7 @@ std::vector<NodeId> Graph::live_nodes_in_order() const {
 }
 
 void Graph::sort() {
+  if (is_sorted(*this)) return;
   const std::vector<NodeId> order = live_nodes_in_order();
   Graph sorted;
   std::vector<ValueId> renamed(values_.size(), kNoValue);
@@ -274,7 +308,9 @@ void Graph::sort() {
     if (renamed[id] == kNoValue) {
       renamed[id] = sorted.value_count();
       Value& old = values_[id];
-      sorted.values_.push_back({std::move(old.type), std::move(old.constant), std::move(old.contents)});
+      old.uses.clear();  // Its memory serves again.
+      sorted.values_.push_back(
+          {std::move(old.type), std::move(old.constant), std::move(old.contents), kNoNode, std::move(old.uses)});
     }
     id = renamed[id];
   };
@@ -284,7 +320,7 @@ void Graph::sort() {
     const NodeId id = sorted.node_count();
     Node& node = sorted.nodes_.emplace_back(std::move(nodes_[old_id]));
     node.order = id;
-    sorted.use_positions_.emplace_back(node.inputs.size());
+    sorted.use_positions_.push_back(std::move(use_positions_[old_id]));
     for (int input = 0; input < std::ssize(node.inputs); ++input) {
       carry(node.inputs[input]);
       sorted.link(id, input);
