@@ -1,5 +1,6 @@
 #include "runtime/host_step.hpp"
 
+#include "core/budget.hpp"
 #include "core/buffer.hpp"
 
 namespace ulna {
@@ -29,7 +30,8 @@ class HostStep final : public DeviceKernel {
       if (value.known) std::memcpy(bases.back(), value.known.data(), value.bytes);
     }
     download(frame, bases);
-    const Team alone;
+    const EnforceLimits* call = EnforceLimits::current();
+    const Team alone(call != nullptr ? call->deadline : Deadline());
     kernel_->run(Frame(locations, bases, {}, alone));
     for (std::size_t i = 0; i < values_.size(); ++i) {
       if (values_[i].is_written && values_[i].bytes > 0)

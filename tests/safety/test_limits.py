@@ -146,6 +146,17 @@ def test_time_runs_out_inside_one_node(ulna, case, way):
     assert "--max-seconds" in message
 
 
+@pytest.mark.parametrize("backend", ["cpu", "ref"])
+@pytest.mark.parametrize(
+    ("shape", "sizes", "attributes"),
+    [([2], [1 << 22], {}), ([1 << 22], [1], {"antialias": 1}), ([1, 1 << 16, 1], [512, 1, 512], {})],
+    ids=["enlarged", "antialiased", "between axes"],
+)
+def test_what_a_resize_works_with_counts(ulna, backend, shape, sizes, attributes):
+    content = slow("Resize", shape, more=[None, None, const(sizes)], mode="cubic", opset=19, **attributes)
+    assert "--max-memory" in ulna.refusal(content, [np.float32(1)], "--max-memory", "128M", "--backend", backend)
+
+
 def test_a_transform_of_a_prime_length_is_quick_or_stopped(ulna):
     content, x = slow("DFT", [1, 1000003, 1], opset=17), np.float32(1)
     (y,) = ulna.run(content, [x], "--max-seconds", 100)

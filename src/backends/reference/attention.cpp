@@ -37,6 +37,7 @@ void attention(const Attention& op, const Call& call) {
 
   std::vector<double> result(call.output().size());
   for_each_position({q.batch, q.heads, q.length}, [&](const Ints& at, Index /*offset*/) {
+    check_time();
     const Index shared_head = at[1] / (q.heads / k.heads);
     const Index start = std::clamp(starts[starts.size() == 1 ? 0 : at[0]], -kMaxElements, kMaxElements);
     const auto [first, last] = op.visible(start + at[2], k.length);

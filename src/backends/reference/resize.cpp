@@ -17,8 +17,10 @@ bool is_outside(const std::vector<AxisTaps>& all, const Ints& at) {
 std::vector<double> resample(const std::vector<double>& values, Shape& shape, const AxisTaps& t, Index size) {
   const auto [outer, length, inner] = split_at(shape, t.axis);
   shape[t.axis] = size;
+  check_room(element_count(shape), sizeof(double));
   std::vector<double> result(element_count(shape));
   for (Index row = 0; row < outer * size; ++row) {
+    check_time();
     for (Index tap = row % size * t.taps; tap < (row % size + 1) * t.taps; ++tap) {
       // Skipped, so that an infinite neighbour does not become NaN.
       if (t.weights[tap] == 0) continue;

@@ -2,12 +2,17 @@
 
 #include <cmath>
 
+#include "core/budget.hpp"
+
 namespace ulna {
 namespace {
 
 constexpr int kRegion = 1;
 constexpr int kScales = 2;
 constexpr int kSizes = 3;
+/// An index and a weight, in lists that may have grown to twice their length.
+constexpr Index kBytesPerTap = 2 * (sizeof(Index) + sizeof(float));
+constexpr std::size_t kTapsPerLook = 1 << 14;
 
 /// What becomes of one axis.
 struct Stretch {
@@ -142,6 +147,11 @@ double filter_weight(const Resize& op, double distance) {
 }
 
 /// Appends the taps of one output position. The filter is `sharpness` times as narrow as it is without antialiasing.
+void add_tap(AxisTaps& taps, Index index, Index size) {
+  if (taps.indices.size() % kTapsPerLook == 0) check_time();
+  taps.indices.push_back(std::clamp<Index>(index, 0, size - 1));
+}
+
 void add_filter(const Resize& op, Index size, double position, double sharpness, AxisTaps& taps) {
   const Index first = static_cast<Index>(std::floor(position)) + 1 - taps.taps / 2;
   std::vector<double> weights;
@@ -150,7 +160,7 @@ void add_filter(const Resize& op, Index size, double position, double sharpness,
     const bool excluded = op.exclude_outside && (i < 0 || i >= size);
     total +=
         weights.emplace_back(excluded ? 0 : filter_weight(op, std::abs(static_cast<double>(i) - position) * sharpness));
-    taps.indices.push_back(std::clamp<Index>(i, 0, size - 1));
+    add_tap(taps, i, size);
   }
   for (const double weight : weights) taps.weights.push_back(static_cast<float>(total != 0 ? weight / total : 0));
 }
@@ -161,6 +171,7 @@ AxisTaps axis_taps(const Resize& op, const Stretch& s, DType dtype, Arithmetic a
   if (op.mode != Resize::Mode::Nearest) {
     taps.taps = 2 * static_cast<Index>(std::ceil((op.mode == Resize::Mode::Linear ? 1 : 2) / sharpness));
   }
+  check_room(checked_mul(s.out, taps.taps), kBytesPerTap);
   for (Index at = 0; at < s.out; ++at) {
     double position = has_fixed_point_positions(op, dtype, arithmetic)
                           ? fixed_point_position(op.coordinates, s, at)
@@ -172,7 +183,7 @@ AxisTaps axis_taps(const Resize& op, const Stretch& s, DType dtype, Arithmetic a
       position = 0;
     }
     if (op.mode == Resize::Mode::Nearest) {
-      taps.indices.push_back(std::clamp<Index>(static_cast<Index>(nearest(op.rounding, s, position)), 0, s.in - 1));
+      add_tap(taps, static_cast<Index>(nearest(op.rounding, s, position)), s.in);
       taps.weights.push_back(1);
     } else {
       add_filter(op, s.in, position, sharpness, taps);
