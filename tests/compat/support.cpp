@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "../support/temporary_folder.hpp"
+
 namespace armnn::test {
 
 TensorInfo floats(const TensorShape& shape) { return {shape, DataType::Float32}; }
@@ -91,13 +93,9 @@ std::vector<uint8_t> bytes_of(const std::filesystem::path& path) {
 }
 
 std::filesystem::path scratch_folder() {
-  static const struct Root {
-    Root() { EXPECT_NE(mkdtemp(path.data()), nullptr); }
-    ~Root() { std::filesystem::remove_all(path); }
-    std::string path = testing::TempDir() + "ulna-compat-XXXXXX";
-  } root;
+  static const ulna::test::TemporaryFolder root;
   static int count = 0;
-  const std::filesystem::path folder = std::filesystem::path(root.path) / std::to_string(++count);
+  const std::filesystem::path folder = root.path / std::to_string(++count);
   create_directory(folder);
   return folder;
 }

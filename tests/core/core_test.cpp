@@ -4,6 +4,7 @@
 #include "core/os/memory.hpp"
 #include "core/os/processor.hpp"
 #include "support/harness.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace ulna::test {
 namespace {
@@ -38,16 +39,15 @@ using Files = std::vector<std::pair<std::string, std::string>>;
 
 /// What `ask` says of a tree with these control groups, and these files in them.
 auto in_container(const std::string& groups, const Files& files, const auto& ask) {
-  const std::filesystem::path root = testing::TempDir() + "ulna-cgroup-" + std::to_string(getpid());
+  const TemporaryFolder folder;
+  const std::filesystem::path& root = folder.path;
   const auto write = [](const std::filesystem::path& path, const std::string& text) {
     std::filesystem::create_directories(path.parent_path());
     std::ofstream(path) << text;
   };
   write(root / "proc/self/cgroup", groups);
   for (const auto& [name, text] : files) write(root / "sys/fs/cgroup" / name, text);
-  const auto answer = ask(root);
-  std::filesystem::remove_all(root);
-  return answer;
+  return ask(root);
 }
 
 TEST(Memory, FollowsAContainersLimit) {

@@ -9,21 +9,12 @@
 
 #include "backends/opencl/driver/disk_cache.hpp"
 #include "opencl/driver_support.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace ulna::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-class Folder {
- public:
-  Folder() { fs::create_directories(path); }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { fs::remove_all(path); }
-
-  const fs::path path = fs::temp_directory_path() / fmt::format("ulna-opencl-{}", getpid());
-};
 
 /// One entry of a cache. It needs no device.
 class OpenClCache : public testing::Test {
@@ -36,7 +27,7 @@ class OpenClCache : public testing::Test {
   }
   std::vector<fs::path> files() const { return {fs::directory_iterator(folder.path / "opencl"), {}}; }
 
-  const Folder folder;
+  const TemporaryFolder folder;
   const opencl::DiskCache cache{folder.path, {}};
 };
 
@@ -126,7 +117,7 @@ TEST_F(OpenClCache, TwoProcessesSeeOnlyWholeEntries) {
 }
 
 TEST_F(OpenClDriver, CachesBinariesAndRebuildsThoseThatItCannotUse) {
-  const Folder cache;
+  const TemporaryFolder cache;
   int compiled = 0;
   ULNA_COUNT_CALLS(clCreateProgramWithSource, compiled);
   const auto compiles = [&] {
@@ -166,7 +157,7 @@ TEST_F(OpenClDriver, AsksForNoBinaryWithoutACache) {
 }
 
 TEST_F(OpenClDriver, KeepsWhatEachDriverTuned) {
-  const Folder cache;
+  const TemporaryFolder cache;
   const auto a = open({}, cache.path), b = open({}, cache.path);
   a->keep_tuned({1, 2}, 5);
   b->keep_tuned({3, 4}, 0);
@@ -184,7 +175,7 @@ TEST_F(OpenClDriver, KeepsWhatEachDriverTuned) {
 }
 
 TEST_F(OpenClDriver, ACacheThatCannotBeWrittenIsOnlyAProblem) {
-  const Folder folder;
+  const TemporaryFolder folder;
   std::ofstream(folder.path / "file") << "in the way";
   const auto driver = open({}, folder.path / "file");
   driver->keep_tuned({1, 2}, 5);

@@ -1,5 +1,4 @@
 // What makes the first result early and the process small, and what that must never spoil.
-#include <filesystem>
 #include <fstream>
 
 #include "backends/reference/tflite/fixed_point.hpp"
@@ -8,6 +7,7 @@
 #include "core/thread_pool.hpp"
 #include "runtime/arena.hpp"
 #include "support/harness.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace ulna::test {
 namespace {
@@ -26,10 +26,10 @@ Index resident_bytes_at(const void* start) {
 
 TEST(Pages, OfAMappedFileGoOncePackedAndOthersStay) {
   const std::vector<std::byte> owned(5 * kMegabyte, std::byte{7});
-  const std::string path = testing::TempDir() + "ulna-pages-" + std::to_string(std::random_device()());
+  const TemporaryFolder folder;
+  const std::string path = folder.path / "weights";
   os::write_file(path, {owned});
   const SharedBytes file = os::map_file(path);
-  std::filesystem::remove(path);
   WeightStore store;
   for (const std::span<const std::byte> source : {file.bytes, std::span(owned)}) {
     store.add_source(source.data(), {source});

@@ -7,6 +7,7 @@
 #include "opencl/support.hpp"
 #include "support/heap.hpp"
 #include "support/shared_models.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace ulna::test {
 namespace {
@@ -68,7 +69,8 @@ TEST(Steady, OverAMillionRuns) {
 }
 
 void expect_flat_over_loads(Index rounds, Index slack, Options options) {
-  options.cache = fs::path(testing::TempDir()) / fmt::format("ulna-steady-{}", getpid());
+  const TemporaryFolder cache;
+  options.cache = cache.path;
   const std::array paths = {kShared / "models/mnist-opset8/model.onnx", kShared / "armnn/uint8-cnn/model.armnn",
                             kShared / "models/dtln-lstm-int8/model.tflite"};
   expect_flat(rounds, slack, [&](Index round) {
@@ -76,7 +78,7 @@ void expect_flat_over_loads(Index rounds, Index slack, Options options) {
     Runner(compile(load(path), options)).run(inputs_in(path.parent_path()));
     ASSERT_THROW(load(path.parent_path() / "case.json"), Error);
   });
-  EXPECT_GT(fs::remove_all(options.cache), 0);
+  EXPECT_FALSE(fs::is_empty(cache.path));
 }
 
 TEST(Steady, OverAThousandLoads) {

@@ -1,22 +1,16 @@
 #pragma once
 
-#include <gtest/gtest.h>
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 #include <string>
+
+#include "support/temporary_folder.hpp"
 
 namespace ulna::test {
 
 /// A tree that stands for "/", with the files that describe the CPUs.
 class FakeSysfs {
  public:
-  FakeSysfs() = default;
-  FakeSysfs(const FakeSysfs&) = delete;
-  FakeSysfs& operator=(const FakeSysfs&) = delete;
-  ~FakeSysfs() { std::filesystem::remove_all(root_); }
-
   const std::string& root() const { return root_; }
 
   /// An empty text leaves the file out.
@@ -28,7 +22,8 @@ class FakeSysfs {
   }
 
  private:
-  std::string root_ = testing::TempDir() + "ulna-sysfs-" + std::to_string(getpid());
+  TemporaryFolder folder_;
+  std::string root_ = folder_.path;
 };
 
 }  // namespace ulna::test
