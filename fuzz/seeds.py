@@ -98,7 +98,7 @@ class Seeds:
 def main(folder: Path) -> None:
     seeds = Seeds(folder)
     seeds.keep_onnx_suite()
-    for text in ("[[1, 2], [3, 4.5]]", "true", "0-3,6"):
+    for text in ("[[1, 2], [3, 4.5]]", "true", "0-3,6", "1 -2 3", "x, Float32 : 1.5e+02 4"):
         seeds.keep("inputs", text.encode())
     seeds.keep("cache", bytes(range(16)))
     tests = [str(TESTS / name) for name in ("onnx", "tflite", "armnn", "cli")]
