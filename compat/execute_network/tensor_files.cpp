@@ -22,7 +22,7 @@ using compat::fail;
 using compat::quote;
 
 bool is_npy(const std::string& path) { return path.ends_with(".npy"); }
-bool is_float(const Value& value) { return value.tensor.dtype() <= DType::Float16; }
+bool is_float(const Value& value) { return value.tensor.dtype() <= DType::BFloat16; }
 std::string describe(const Value& value) { return quote(value.name) + " is " + compat::describe(value.info); }
 
 /// What stands between the name and the elements in a text file.
@@ -31,6 +31,20 @@ std::string type_mark(DataType type) { return concat(", ", GetDataTypeName(type)
 Value floats_like(const Value& value) {
   return {value.name, value.binding, {value.info.GetShape(), DataType::Float32}};
 }
+
+/// `floats` in the float type of `like`.
+Value narrow(const Value& floats, const Value& like) {
+  if (like.tensor.dtype() == DType::Float32) return floats;
+  const auto convert = like.tensor.dtype() == DType::Float16 ? FloatingPointConverter::ConvertFloat32To16
+                                                             : FloatingPointConverter::ConvertFloat32ToBFloat16;
+  Value value = like.blank();
+  const std::span elements = floats.tensor.values<float>();
+  convert(elements.data(), elements.size(), value.tensor.data());
+  return value;
+}
+
+/// NumPy has no BFloat16, so its files hold Float32.
+bool is_wider_in_npy(const Value& value) { return value.tensor.dtype() == DType::BFloat16; }
 
 /// Calls `use` with the span of a tensor's integers.
 template <class AnyTensor, class Use>
@@ -98,16 +112,13 @@ Value parse(std::string_view text, const Value& like) {
       fail("it holds ", GetDataTypeName(stated), ", but ", describe(like));
     text.remove_prefix(at + type_mark(stated).size());
   }
-  Value value = like.blank();
-  if (!is_float(value)) {
-    with_integers(value.tensor, [&](auto elements) { parse_words(text, elements, like); });
-    return value;
+  if (is_float(like)) {
+    Value floats = floats_like(like);
+    parse_words(text, floats.tensor.values<float>(), like);
+    return narrow(floats, like);
   }
-  Value wide = type == DataType::Float16 ? floats_like(like) : value;
-  const std::span floats = wide.tensor.values<float>();
-  parse_words(text, floats, like);
-  if (type == DataType::Float16)
-    FloatingPointConverter::ConvertFloat32To16(floats.data(), floats.size(), value.tensor.data());
+  Value value = like.blank();
+  with_integers(value.tensor, [&](auto elements) { parse_words(text, elements, like); });
   return value;
 }
 
@@ -127,13 +138,14 @@ std::string read_text(const std::string& path, const Value& like) {
 
 Value read_array(const std::string& path, const Value& like) {
   const Tensor array = read_npy(path);
-  if (array.dtype() != like.tensor.dtype())
-    fail("it holds ", name_of(array.dtype()), ", but ", describe(like), ". Save it as ", name_of(like.tensor.dtype()));
+  const DType wanted = is_wider_in_npy(like) ? DType::Float32 : like.tensor.dtype();
+  if (array.dtype() != wanted)
+    fail("it holds ", name_of(array.dtype()), ", but ", describe(like), ". Save it as ", name_of(wanted));
   if (array.size() != like.tensor.size())
     fail("it has ", array.size(), " values, but ", describe(like), " and has ", like.tensor.size());
   Value value = like;
   value.tensor = array.reshaped(like.tensor.shape()).clone();
-  return value;
+  return is_wider_in_npy(like) ? narrow(value, like) : value;
 }
 
 Value quantize(const Value& reals, const Value& like) {
@@ -197,7 +209,7 @@ Value read_value(const std::string& path, const Value& like, bool quantizes) try
 }
 
 void write_value(const std::string& path, const Value& value) {
-  if (is_npy(path)) return write_npy(path, value.tensor);
+  if (is_npy(path)) return write_npy(path, (is_wider_in_npy(value) ? widen(value) : value).tensor);
   write_whole(path, compat::printable(value.name) + type_mark(value.info.GetDataType()) + text_of(value, false));
 }
 

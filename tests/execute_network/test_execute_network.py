@@ -10,7 +10,7 @@ import armnn_files
 import numpy as np
 import pytest
 import tflite_files
-from onnx import helper
+from onnx import TensorProto, helper
 
 from tiny_models import WEIGHTS, dense, echo, model, value
 
@@ -136,6 +136,16 @@ def test_every_type(execute, save, tmp_path, dtype, name, given, printed):
     assert (
         after("out0: ", execute("-m e.onnx -c CpuAcc -d y.txt,y.npy")) == after("out0: ", lines) == [printed + " "] * 2
     )
+
+
+def test_bfloat16_is_float32_in_numpys_files(execute, save, tmp_path):
+    x, y = (helper.make_tensor_value_info(name, TensorProto.BFLOAT16, [2]) for name in "xy")
+    save("e.onnx", model([helper.make_node("Identity", ["x"], ["y"])], [x], [y]))
+    save("x.txt", "0.5 -259")
+    lines = execute("-m e.onnx -c CpuAcc -d x.txt -I 2 -w y.txt,y.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.float32([0.5, -260]), strict=True)
+    again = execute("-m e.onnx -c CpuAcc -d y.txt,y.npy")
+    assert after("y: ", again) == after("y: ", lines) == ["0.500000 -260.000000 "] * 2
 
 
 def test_quantised_tensors_are_integers_unless_asked(execute, save, tmp_path):
