@@ -35,7 +35,8 @@ set_property(SOURCE ${driver_tests} PROPERTY COMPILE_DEFINITIONS ULNA_MOCK_OPENC
 set(ULNA_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH "A Python with tests/requirements.txt")
 cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
-set(environment ULNA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ulna ULNA_SHARED=${shared})
+# An unbuffered Python would hide text that a library prints but does not flush.
+set(environment ULNA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ulna ULNA_SHARED=${shared} PYTHONUNBUFFERED=)
 if(ULNA_PYTHON)
   list(APPEND environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endif()

@@ -158,7 +158,7 @@ void Profiler::Print(std::ostream& out) const {
     for (const Event& phase : phases_) members.push_back(json_of(phase, 2, number));
     if (!inference_.starts.empty()) members.push_back(json_of(inference_, 2, number));
   }
-  out << block({member("ArmNN", block(members, 1))}, 0) << '\n';
+  out << block({member("ArmNN", block(members, 1))}, 0) << '\n' << std::flush;
 }
 
 void Profiler::AnalyzeEventsAndWriteResults(std::ostream& out) const {
