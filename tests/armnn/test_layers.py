@@ -1,6 +1,7 @@
 """Every layer, against NumPy."""
 
 import re
+from dataclasses import replace
 
 import armnn_cases_lstm  # noqa: F401
 import armnn_cases_math  # noqa: F401
@@ -9,7 +10,7 @@ import armnn_cases_windows  # noqa: F401
 import numpy as np
 import pytest
 from armnn_cases import CASES, check
-from armnn_files import SCHEMA, pack_all
+from armnn_files import SCHEMA, Tensor, assemble, pack_all
 
 ONE_OF_EACH = {case.layer.kind: case for case in CASES}
 
@@ -32,6 +33,22 @@ def test_layer(ulna, files, case):
     for flags in (["--backend", "ref", "--no-optimize"], ["--backend", "cpu"]):
         for got, want in zip(ulna.run(*files[case.name], *flags), case.layer.outputs, strict=True):
             check(got, want)
+
+
+def test_an_input_of_no_rank_and_another_type_gives_a_result_or_a_message(ulna, save):
+    """An operator checks its operands only once their ranks are known, so an importer cannot count on that."""
+    variants = []
+    for case in {(case.layer.kind, case.layer.inputs[0].scale is None): case for case in CASES}.values():
+        for place, x in enumerate(x for x in dict.fromkeys(case.layer.inputs) if not x.constant):
+            other = Tensor("Float32", x.data) if x.scale is not None else Tensor("QAsymmS8", x.data * 0, 0.5)
+            other.fields = {"dimensionality": 0}
+            inputs = [other if y is x else y for y in case.layer.inputs]
+            variants.append(((case.name, place), *assemble(replace(case.layer, inputs=inputs), versions=case.versions)))
+    names, networks, feeds = zip(*variants, strict=True)
+    for name, content, arrays in zip(names, pack_all(networks), feeds, strict=True):
+        inputs = [word for index, array in enumerate(arrays) for word in ("-i", save(f"{index}.npy", array))]
+        done = ulna("run", save("model", content), *inputs, status=None)
+        assert done.returncode == 0 or (done.returncode == 1 and done.stderr), (name, done)
 
 
 def test_changed_bytes_give_a_result_or_a_message(ulna, files, save):

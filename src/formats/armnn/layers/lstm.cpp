@@ -102,7 +102,10 @@ Values on_integers(const Context& c, const Parameters& all, const Descriptor& d,
   Values inputs;
   for (const Slot& slot : all) inputs.push_back(slot.value);
   Values outputs = c.builder().add_many(op, inputs, 3);
-  const float exponent = std::log2(c.type(outputs[2]).quant->scale());
+  // The operator checks its operands only once all their ranks are known.
+  const QuantizationPtr cell = c.type(outputs[2]).quant;
+  require(cell != nullptr, "its cell state is {}, but must be int16 with one scale", c.type(c.input(2)));
+  const float exponent = std::log2(cell->scale());
   require(std::abs(exponent - std::round(exponent)) < 1e-3F, "the scale of its cell state must be a power of two");
   return outputs;
 }
