@@ -23,7 +23,7 @@ struct CompareOptions {
   /// The backends of the reference, which runs in float32 and without rewrites.
   std::vector<std::string> against = {"ref"};
   /// The error that a layer may add, as a share of its largest value. A quantised layer may always be one step off.
-  /// 0 chooses by Options::precision.
+  /// 0 chooses by Options::precision, or by the file's own floats where those are narrower.
   double tolerance = 0;
   /// The float model that this one was quantised from. It is then the reference.
   std::optional<Model> original = {};

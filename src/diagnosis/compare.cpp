@@ -19,8 +19,13 @@ constexpr double kMostGathered = 0.1;
 constexpr double kFarWorse = 4;
 constexpr double kLeastGoodSnrDb = 20;
 
-double default_tolerance(Precision precision) {
-  return precision == Precision::Float32 ? 1e-4 : precision == Precision::Float16 ? 1e-2 : 4e-2;
+/// Floats may be narrow by the caller's choice, or by the file's.
+double default_tolerance(Precision precision, const std::vector<Layer>& layers) {
+  const auto has = [&](DType dtype) {
+    return std::ranges::any_of(layers, [&](const Layer& layer) { return layer.element.dtype == dtype; });
+  };
+  if (precision == Precision::BFloat16 || has(DType::BFloat16)) return 4e-2;
+  return precision == Precision::Float16 || has(DType::Float16) ? 1e-2 : 1e-4;
 }
 
 bool quantizes(const Graph& graph) {
@@ -48,7 +53,7 @@ class Comparer {
     reference_.fallback = true;
     reference_.optimize = false;
     reference_.precision = Precision::Float32;
-    result_.tolerance = how.tolerance > 0 ? how.tolerance : default_tolerance(options.precision);
+    result_.tolerance = how.tolerance > 0 ? how.tolerance : default_tolerance(options.precision, layers_);
     is_quantized_ = quantizes(subject.entry().graph);
     gathered_ =
         std::max(result_.tolerance, std::min(is_quantized_ ? 1 : kGathering * result_.tolerance, kMostGathered));

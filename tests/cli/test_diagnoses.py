@@ -99,6 +99,18 @@ def test_compare_names_a_nan_that_the_model_makes(ulna, save):
     assert "no layer diverges" in text
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("FLOAT", 1e-4), ("FLOAT16", 1e-2), ("BFLOAT16", 4e-2)])
+def test_compare_allows_for_the_floats_of_the_file(ulna, save, dtype, tolerance):
+    nodes = [
+        helper.make_node("Cast", ["x"], ["narrow"], to=getattr(onnx.TensorProto, dtype)),
+        helper.make_node("Softmax", ["narrow"], ["shares"]),
+        helper.make_node("Cast", ["shares"], ["y"], to=onnx.TensorProto.FLOAT),
+    ]
+    path = save("m", model(nodes, [value("x", [8000, 8])], [value("y", [8000, 8])]))
+    found = report(ulna, "compare", path)
+    assert (found["tolerance"], found["first_divergent"]) == (tolerance, None)
+
+
 def test_compare_with_expected_files(ulna, save, tmp_path):
     arguments = ["compare", save("m", dense()), "-i", save("x.npy", X), "--expect"]
     right = np.maximum(X @ WEIGHTS, 0)
