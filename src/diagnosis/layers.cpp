@@ -1,6 +1,7 @@
 #include "diagnosis/layers.hpp"
 
 #include "diagnosis/titles.hpp"
+#include "graph/ops/bitcast.hpp"
 #include "graph/ops/elementwise.hpp"
 #include "graph/ops/movement.hpp"
 #include "graph/ops/quantize.hpp"
@@ -34,6 +35,7 @@ class LayerFinder {
   std::vector<Layer> find() const {
     std::vector<Layer> layers;
     std::vector<bool> is_data(graph_.value_count());
+    const std::vector<bool> is_complex = find_complex();
     for (const ValueId input : graph_.inputs()) is_data[input] = true;
     for (const Node& node : graph_.nodes()) {
       if (!node.op || node.op.is<ShapeOf>() || !runs(node)) continue;
@@ -44,7 +46,7 @@ class LayerFinder {
         is_data[id] = true;
         const bool is_output = graph_.value(id).output_uses > 0;
         if (is_output || (is_live_[id] && graph_.type(id).is_tensor() && leaves_its_node(id) && !is_dequantized(id) &&
-                          !is_to_be_quantized(id)))
+                          !is_to_be_quantized(id) && !is_complex[id]))
           layers.push_back(layer_at(id));
       }
     }
@@ -56,6 +58,18 @@ class LayerFinder {
   bool runs(const Node& node) const {
     return node.op &&
            (node.has_effects() || std::ranges::any_of(node.outputs, [&](ValueId id) { return is_live_[id]; }));
+  }
+
+  /// By value. A complex number is carried as the bytes of two floats in a uint64, where an error has no size.
+  std::vector<bool> find_complex() const {
+    std::vector<bool> is_complex(graph_.value_count());
+    for (const Node& node : graph_.nodes()) {
+      const bool gives_complex = std::ranges::any_of(node.inputs, [&](ValueId id) {
+        return id != kNoValue && (is_complex[id] || (node.op.is<Bitcast>() && graph_.type(id).dtype == DType::Float32));
+      });
+      for (const ValueId id : node.outputs) is_complex[id] = gives_complex && graph_.type(id).dtype == DType::UInt64;
+    }
+    return is_complex;
   }
 
   bool leaves_its_node(ValueId id) const {

@@ -1,5 +1,7 @@
 """How a file stores things: weights, signatures and open sizes."""
 
+import json
+
 import numpy as np
 import pytest
 from tflite_cases import Case, Draw, f32, i32, ints, moved
@@ -235,3 +237,14 @@ def test_old_files_have_only_the_short_operator_code(ulna):
     model = assemble(Graph([Op("NEG", [x], [i32()])]))
     model.operatorCodes[0].builtinCode = 0
     check(ulna, pack(model), [x.feed], [-x.feed])
+
+
+def test_compare_judges_complex_numbers_by_what_is_made_of_them(ulna, save):
+    x, spectrum, flat = feed(np.zeros((2, 5, 60), np.float32)), Tensor("complex64"), Tensor("complex64")
+    ops = [
+        Op("RFFT2D", [x, [4, 64]], [spectrum]),
+        Op("RESHAPE", [spectrum, [2, -1]], [flat]),
+        Op("COMPLEX_ABS", [flat], [f32()]),
+    ]
+    found = json.loads(ulna("compare", save("m", Case("", Graph(ops)).content()), "--json").stdout)
+    assert [node["op"] for node in found["nodes"]] == ["COMPLEX_ABS"] and found["first_divergent"] is None
