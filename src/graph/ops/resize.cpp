@@ -146,12 +146,12 @@ double filter_weight(const Resize& op, double distance) {
   return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
 }
 
-/// Appends the taps of one output position. The filter is `sharpness` times as narrow as it is without antialiasing.
 void add_tap(AxisTaps& taps, Index index, Index size) {
   if (taps.indices.size() % kTapsPerLook == 0) check_time();
   taps.indices.push_back(std::clamp<Index>(index, 0, size - 1));
 }
 
+/// Appends the taps of one output position. The filter is `sharpness` times as narrow as it is without antialiasing.
 void add_filter(const Resize& op, Index size, double position, double sharpness, AxisTaps& taps) {
   const Index first = static_cast<Index>(std::floor(position)) + 1 - taps.taps / 2;
   std::vector<double> weights;
