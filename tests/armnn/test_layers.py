@@ -35,6 +35,12 @@ def test_layer(ulna, files, case):
             check(got, want)
 
 
+def assert_result_or_message(ulna, save, name, content, feeds):
+    inputs = [word for index, array in enumerate(feeds) for word in ("-i", save(f"{index}.npy", array))]
+    done = ulna("run", save("model", content), *inputs, status=None, timeout=60)
+    assert done.returncode == 0 or (done.returncode == 1 and done.stderr), (name, done)
+
+
 def test_an_input_of_no_rank_and_another_type_gives_a_result_or_a_message(ulna, save):
     """An operator checks its operands only once their ranks are known, so an importer cannot count on that."""
     variants = []
@@ -46,9 +52,7 @@ def test_an_input_of_no_rank_and_another_type_gives_a_result_or_a_message(ulna, 
             variants.append(((case.name, place), *assemble(replace(case.layer, inputs=inputs), versions=case.versions)))
     names, networks, feeds = zip(*variants, strict=True)
     for name, content, arrays in zip(names, pack_all(networks), feeds, strict=True):
-        inputs = [word for index, array in enumerate(arrays) for word in ("-i", save(f"{index}.npy", array))]
-        done = ulna("run", save("model", content), *inputs, status=None)
-        assert done.returncode == 0 or (done.returncode == 1 and done.stderr), (name, done)
+        assert_result_or_message(ulna, save, name, content, arrays)
 
 
 def test_changed_bytes_give_a_result_or_a_message(ulna, files, save):
@@ -56,9 +60,7 @@ def test_changed_bytes_give_a_result_or_a_message(ulna, files, save):
     random = np.random.default_rng(0)
     for case in ONE_OF_EACH.values():
         intact, feeds = files[case.name]
-        inputs = [word for index, array in enumerate(feeds) for word in ("-i", save(f"{index}.npy", array))]
         for _ in range(4):
             content = np.frombuffer(intact, np.uint8).copy()
             content[random.integers(2, content.size // 4, 2) * 4] = random.choice([0, 1, 2, 3, 5, 255], 2)
-            done = ulna("run", save("model", content.tobytes()), *inputs, status=None, timeout=60)
-            assert done.returncode == 0 or (done.returncode == 1 and done.stderr), (case.name, done)
+            assert_result_or_message(ulna, save, case.name, content.tobytes(), feeds)
