@@ -18,6 +18,12 @@ if(TARGET ulna-compat)
   add_subdirectory(../fuzz fuzz)
 endif()
 
+# Only a build that leaves a part out links these. Compiling them keeps their signatures in step with the real ones.
+file(GLOB stand_ins CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/absent/*.cpp)
+add_library(ulna-absent OBJECT ${stand_ins})
+target_link_libraries(ulna-absent PRIVATE ulna-core)
+ulna_warnings(ulna-absent)
+
 # The tests of threads alone, for the preset "threads".
 add_executable(ulna-thread-tests EXCLUDE_FROM_ALL api/concurrency_test.cpp core/thread_pool_test.cpp support/harness.cpp)
 target_include_directories(ulna-thread-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

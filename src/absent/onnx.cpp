@@ -35,7 +35,7 @@ std::vector<ModelBuilder::Value> ModelBuilder::add_many(std::string_view, const 
   refuse_to_build();
 }
 TensorInfo ModelBuilder::info(Value) const { refuse_to_build(); }
-Model ModelBuilder::build(const std::vector<std::pair<std::string, Value>>&) const { refuse_to_build(); }
+Model ModelBuilder::build(const std::vector<std::pair<std::string, Value>>&, const Limits&) const { refuse_to_build(); }
 // NOLINTEND(readability-named-parameter, performance-unnecessary-value-param)
 
 }  // namespace ulna
