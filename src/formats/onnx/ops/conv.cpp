@@ -8,12 +8,13 @@ namespace {
 
 Outputs conv(NodeReader& node) {
   const int rank = conv_rank(node[0], node[1]);
-  return channels_to_first(emit(read_conv(node), {channels_to_last(node[0], rank), node[1], node[2]}), rank);
+  const Conv op = read_conv(node, node[1]);
+  return channels_to_first(emit(op, {channels_to_last(node[0], rank), node[1], node[2]}), rank);
 }
 
 Outputs conv_transpose(NodeReader& node) {
   const int rank = conv_rank(node[0], node[1]);
-  const Conv plain = read_conv(node);
+  const Conv plain = read_conv(node, node[1]);
   ConvTranspose op = {.window = plain.window,
                       .layout = WeightLayout::IOK,
                       .groups = plain.groups,

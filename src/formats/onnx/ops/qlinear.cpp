@@ -51,13 +51,13 @@ Expr quantized_sums(Expr sums, Expr step, DType to, const Scaling& output) {
 Outputs conv_integer(NodeReader& node) {
   const int rank = conv_rank(node[0], node[1]);
   const Expr x = channels_to_last(node[0], rank);
-  return channels_to_first(emit(IntegerConv{read_conv(node)}, {x, node[1], node[2], node[3]}), rank);
+  return channels_to_first(emit(IntegerConv{read_conv(node, node[1])}, {x, node[1], node[2], node[3]}), rank);
 }
 
 Outputs qlinear_conv(NodeReader& node) {
   const int rank = conv_rank(node[0], node[3]);
   const bool is_channels_last = node.flag("channels_last");
-  const Conv op = read_conv(node);
+  const Conv op = read_conv(node, node[3]);
   const Expr x = is_channels_last ? node[0] : channels_to_last(node[0], rank);
   const Scaling output = scaling_at(node, 6);
   Expr y = typed_product(op, x, scaling_at(node, 1), node[3], scaling_at(node, 4), node[8], output);

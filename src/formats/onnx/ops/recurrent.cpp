@@ -54,7 +54,13 @@ std::vector<Activation> read_activations(NodeReader& node) {
 
 Outputs recurrent_layer(NodeReader& node, Recurrent::Kind kind, Exprs inputs) {
   using enum Recurrent::Direction;
-  node.ignore({"hidden_size", "output_sequence"});  // The weights and the outputs say the same.
+  node.ignore({"output_sequence"});  // The outputs say the same.
+  if (node.has("hidden_size") && inputs[2].has_rank(3)) {
+    const Index hidden = node.count("hidden_size");
+    const Shape weights = inputs[2].type().shape;
+    require(may_equal(hidden, weights[2]),
+            "its hidden_size is {}, but its recurrent weights are {}. Export the model again", hidden, weights);
+  }
   Recurrent op = {
       .kind = kind,
       .direction = node.choice<Recurrent::Direction>(

@@ -81,7 +81,7 @@ Outputs deform_conv(NodeReader& node) {
   const Expr x = node[0];
   const Expr weights = node[1];
   const int rank = conv_rank(x, weights);
-  const Conv conv = read_conv(node);
+  const Conv conv = read_conv(node, weights);
   const Index offset_groups = node.count("offset_group", 1);
   require(rank >= 3, "a tensor of rank {} has no spatial axis", rank);
   const Expr places = regular_places(conv.window, rank - 2, weights, node[2]);

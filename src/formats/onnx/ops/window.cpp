@@ -20,8 +20,13 @@ Window read_window(NodeReader& node) {
   return window;
 }
 
-Conv read_conv(NodeReader& node) {
-  node.ignore({"kernel_shape"});  // The weights have it.
+Conv read_conv(NodeReader& node, Expr weights) {
+  // Where the file leaves the weights' sizes open, those that arrive decide.
+  const Shape kernel = node.integers("kernel_shape");
+  if (const TensorType type = weights.type(); !kernel.empty() && type.ranked && type.rank() >= 2) {
+    require(may_equal(kernel, type.shape.slice(2, type.rank())),
+            "its kernel_shape is {}, but its weights are {}. Export the model again", kernel, type.shape);
+  }
   return {.window = read_window(node), .layout = WeightLayout::OIK, .groups = node.count("group", 1)};
 }
 

@@ -8,7 +8,7 @@ namespace ulna::onnx {
 
 /// From strides, dilations, pads, auto_pad and ceil_mode.
 Window read_window(NodeReader& node);
-Conv read_conv(NodeReader& node);
+Conv read_conv(NodeReader& node, Expr weights);
 Pool read_pool(NodeReader& node, Pool::Kind kind);
 
 /// The rank that a convolution's input and weights share, of which one may be unknown.
